@@ -1,0 +1,1 @@
+"""The Dask graph, and its local and SLURM execution."""

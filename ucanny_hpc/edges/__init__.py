@@ -1,0 +1,1 @@
+"""Filters, suppression, hysteresis and the closing of gaps."""

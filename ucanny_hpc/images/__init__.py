@@ -1,0 +1,1 @@
+"""Reading, calibration, rebinning and phantoms of known area."""

@@ -1,0 +1,1 @@
+"""Regions, outlines, areas and matching to the reference."""

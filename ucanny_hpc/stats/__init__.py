@@ -1,0 +1,1 @@
+"""Intervals, stopping, comparison and sensitivity. Knows nothing of images."""

@@ -1,0 +1,1 @@
+"""The Zarr store, and the only owner of its schema."""

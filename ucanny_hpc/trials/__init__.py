@@ -1,0 +1,1 @@
+"""From a study and a range of samples to arrays."""
