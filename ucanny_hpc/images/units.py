@@ -1,0 +1,102 @@
+"""The physical size of a pixel."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+
+from ucanny_hpc.errors import InputError
+from ucanny_hpc.parsing import COMMA_ADVICE, NUMBER, TIGHT_COMMA, fold, format_number
+
+# Spelled as `fold` leaves them, which turns the micro sign into the Greek letter.
+_SPELLINGS = {
+    "1e-12": "pm picometre",
+    "1e-10": "å angstrom ångström",
+    "1e-9": "nm nanometre",
+    "1e-6": "um \N{GREEK SMALL LETTER MU}m micron micrometre",
+    "1e-3": "mm millimetre",
+    "1e-2": "cm centimetre",
+    "0.0254": "in inch inche",
+    "1": "m metre",
+    "1e3": "km kilometre",
+}
+_METRES = {name: Decimal(size) for size, names in _SPELLINGS.items() for name in names.split()}
+_REPORTED_UNITS = ("m", "mm", "um", "nm")
+_SMALLEST_METRES, _LARGEST_METRES = Decimal("1e-15"), Decimal("1e9")
+_LENGTH = rf"({NUMBER})\s*([^\W\d]*)(?:\s*(?:/|per)\s*(?:px|pixel))?"
+_EXAMPLES = 'such as "0.65 um", or "0.5 x 0.25 um" for a row\'s height and a column\'s width'
+
+
+def metres_in(unit: str) -> Decimal | None:
+    """Return the length of a unit, or None if it is not a unit of length."""
+    name = fold(unit).replace("meter", "metre")
+    return _METRES.get(name.removesuffix("s") if len(name) > 3 else name)
+
+
+@dataclass(frozen=True)
+class PixelSize:
+    """The distance between rows and between columns.
+
+    Equal sizes are equal values, however they were written: the unit becomes the largest of
+    m, mm, um and nm in which both distances are at least 0.1.
+
+    >>> PixelSize.parse("650 nm")
+    PixelSize(row=0.65, column=0.65, unit='um')
+    """
+
+    row: float
+    column: float
+    unit: str
+
+    def __post_init__(self) -> None:
+        sizes = [_to_metres(size, self.unit) for size in (self.row, self.column)]
+        unit = next((u for u in _REPORTED_UNITS if min(sizes) * 10 >= _METRES[u]), "nm")
+        object.__setattr__(self, "row", float(sizes[0] / _METRES[unit]))
+        object.__setattr__(self, "column", float(sizes[1] / _METRES[unit]))
+        object.__setattr__(self, "unit", unit)
+
+    @classmethod
+    def from_lengths(cls, row: tuple[float, str], column: tuple[float, str]) -> PixelSize:
+        """Combine two (value, unit) lengths whose units may differ."""
+        ratio = _to_metres(*column) / _to_metres(1, row[1])
+        return cls(row[0], float(ratio), row[1])
+
+    @classmethod
+    def parse(cls, value: object) -> PixelSize:
+        """Read "0.65 um", "0.5 x 0.25 um" or ["500 nm", "0.25 um"]; the row size comes first."""
+        if isinstance(value, PixelSize):
+            return value
+        text = fold(" x ".join(map(str, value)) if isinstance(value, list | tuple) else str(value))
+        if TIGHT_COMMA.search(text) and text.count(".") < 2:
+            raise InputError(f"{value!r} seems to have a decimal comma: {COMMA_ADVICE}")
+        if square := re.fullmatch(_LENGTH, text):
+            row, row_unit, column, column_unit = square.groups() * 2
+        elif pair := re.fullmatch(rf"{_LENGTH}\s*[x\N{{MULTIPLICATION SIGN}},]\s*{_LENGTH}", text):
+            row, row_unit, column, column_unit = pair.groups()
+        else:
+            raise InputError(f"expected a length {_EXAMPLES}, not {value!r}")
+        if not column_unit:
+            raise InputError(f"{value!r} needs a unit, {_EXAMPLES}")
+        return cls.from_lengths((float(row), row_unit or column_unit), (float(column), column_unit))
+
+    def __str__(self) -> str:
+        sizes = dict.fromkeys(format_number(size) for size in (self.row, self.column))
+        return f"{' x '.join(sizes)} {self.unit}"
+
+    @property
+    def area(self) -> float:
+        """One pixel's area, in the unit squared."""
+        return self.row * self.column
+
+
+def _to_metres(size: float, unit: str) -> Decimal:
+    # Decimal arithmetic, because in binary 650 * 1e-3 is not 0.65.
+    factor = metres_in(unit)
+    if factor is None:
+        raise InputError(f"{unit!r} is not a unit of length: use nm, um, mm, cm or m")
+    metres = Decimal(repr(float(size))) * factor if math.isfinite(size) else Decimal(0)
+    if not _SMALLEST_METRES <= metres <= _LARGEST_METRES:
+        raise InputError(f"a pixel's size must be 1e-15 to 1e9 m, not {size:g} {unit}")
+    return metres

@@ -1,0 +1,9 @@
+"""The largest study that is accepted. The limit on pixels is in `images.raster`."""
+
+MAX_SAMPLES = 4_000_000_000  # a sample's index fits the generator's 32-bit counter
+MAX_BATCH_SIZE = 2**24
+MAX_LAYERS = 1_000_000
+MAX_CASES = 100_000
+MIN_SIGMA, MAX_SIGMA = 0.1, 500.0
+MAX_KERNEL_SIZE = 4001
+MAX_WORKERS = 100_000
