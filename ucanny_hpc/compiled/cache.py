@@ -1,0 +1,76 @@
+"""A compile cache that cannot serve stale or damaged code.
+
+numba's own cache notices a change only in a function's own file, trusts whatever it reads, and
+fails where it cannot write. Here an entry is one checksummed file, named after all that it
+depends on and renamed into place, so nodes of different kinds can share a folder.
+"""
+
+import contextlib
+import functools
+import hashlib
+import logging
+import os
+import pickle
+import sys
+import uuid
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import platformdirs
+from numba.core import caching, compiler, serialize
+
+_PACKAGE = Path(__file__).parent.parent
+# Kernels call only into their own part and earlier ones.
+_PARTS = ("compiled", "sampling", "edges", "layers", "trials")
+
+
+@functools.cache
+def _source_digest(part: str) -> str:
+    digest = hashlib.sha256()
+    for earlier in _PARTS[: _PARTS.index(part) + 1]:
+        for path in sorted((_PACKAGE / earlier).glob("*.py")):
+            source = path.read_bytes()
+            if b"ucanny_hpc.compiled" in source or b"numba" in source:
+                digest.update(source)
+    return digest.hexdigest()
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    logging.getLogger("ucanny_hpc").warning(
+        "Compiling for this processor. This happens once, and takes about half a minute."
+    )
+
+
+class KernelCache(caching.NullCache):
+    """The cache of one function, in NUMBA_CACHE_DIR or else the user's cache folder."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._name = function.__name__
+        self._digest = _source_digest(function.__module__.split(".")[1])
+
+    def _path(self, signature: Any, context: Any) -> Path:
+        processor = context.codegen().magic_tuple()
+        key = (self._digest, tuple(signature), processor, numba.__version__, sys.version_info)
+        folder = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("ucanny_hpc")
+        return Path(folder, f"{self._name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}")
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            payload = zlib.decompress(self._path(sig, target_context).read_bytes())
+        except (OSError, zlib.error):
+            _announce_compiling()
+            return None
+        target_context.refresh()
+        return compiler.CompileResult._rebuild(target_context, *pickle.loads(payload))
+
+    def save_overload(self, sig: Any, cres: Any) -> None:
+        path = self._path(sig, cres.target_context)
+        partial = path.with_suffix(f".{uuid.uuid4().hex}")
+        with contextlib.suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial.write_bytes(zlib.compress(serialize.dumps(cres._reduce()), 1))
+            partial.replace(path)

@@ -1,0 +1,99 @@
+"""Work on an image a few rows at a time, so that each stage finds its input in the cache.
+
+A *ring* is a 2-D array that holds the latest rows of a stage: row y lies at y modulo its height,
+a power of two, and column x at `margin + x`. A *block* is LANES neighbouring pixels of a row.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ucanny_hpc.compiled.jit import inline, kernel
+from ucanny_hpc.compiled.lanes import (
+    LANES,
+    Lanes,
+    aligned_zeros,
+    load,
+    multiply_add,
+    repeat,
+    store,
+)
+
+
+class Blocks(NamedTuple):
+    """The blocks that a stage computes: row y has columns[first[y] : first[y + 1]]."""
+
+    first: np.ndarray
+    columns: np.ndarray
+
+
+class Ring(NamedTuple):
+    values: np.ndarray
+    margin: int
+
+
+def all_blocks(height: int, width: int) -> Blocks:
+    columns = np.arange(0, width, LANES, dtype=np.int32)
+    return Blocks(np.arange(height + 1) * len(columns), np.tile(columns, height))
+
+
+def make_ring(rows: int, width: int, reach: int) -> Ring:
+    """Return a ring of at least `rows` rows that can be read `reach` pixels past either side."""
+    margin = -(-(reach + 1) // LANES) * LANES
+    # An odd number of cache lines a row keeps a column's values in different cache sets.
+    pitch = (-(-(width + 2 * margin + LANES) // 16) | 1) * 16
+    return Ring(aligned_zeros((1 << (rows - 1).bit_length(), pitch), np.float32), margin)
+
+
+@inline
+def row_start(ring: Ring, y: int) -> int:
+    """The flat index of column 0 of row y."""
+    rows, pitch = ring.values.shape
+    return (y & (rows - 1)) * pitch + ring.margin
+
+
+@inline
+def replicate_sides(ring: Ring, y: int, width: int) -> None:
+    row = ring.values[y & (len(ring.values) - 1)]
+    left, right = repeat(row[ring.margin]), repeat(row[ring.margin + width - 1])
+    for x in range(0, ring.margin, LANES):
+        store(row, x, left)
+        store(row, ring.margin + width + x, right)
+
+
+@inline
+def _weighted_sum(values: np.ndarray, starts: np.ndarray, x: int, mask: np.ndarray) -> Lanes:
+    total = load(values, starts[0] + x) * mask[0]
+    for tap in range(1, len(mask)):
+        total = multiply_add(load(values, starts[tap] + x), mask[tap], total)
+    return total
+
+
+@kernel
+def filter_rows(
+    source: Ring,
+    target: Ring,
+    mask: np.ndarray,
+    vertical: bool,
+    height: int,
+    blocks: Blocks,
+    top: int,
+    bottom: int,
+    starts: np.ndarray,
+) -> None:
+    """Correlate rows top to bottom with a centred mask, along or across them.
+
+    Rows beyond `height` are replicated; the source's margins supply the columns.
+    """
+    for y in range(top, bottom):
+        if blocks.first[y] == blocks.first[y + 1]:
+            continue
+        for tap in range(len(mask)):
+            offset = tap - len(mask) // 2
+            if vertical:
+                starts[tap] = row_start(source, min(max(y + offset, 0), height - 1))
+            else:
+                starts[tap] = row_start(source, y) + offset
+        start = row_start(target, y)
+        for x in blocks.columns[blocks.first[y] : blocks.first[y + 1]]:
+            store(target.values, start + x, _weighted_sum(source.values, starts, x, mask))

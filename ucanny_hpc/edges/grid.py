@@ -1,0 +1,59 @@
+"""The layout that all whole-image planes share, of bits, bytes or floats alike."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ucanny_hpc.compiled.jit import inline
+from ucanny_hpc.compiled.lanes import aligned_zeros
+
+
+class Grid(NamedTuple):
+    """Pixel (y, x) is entry (y + margin) * stride + x of a flat plane.
+
+    Unused rows above and below, and unused columns between one row and the next, let kernels
+    look a few pixels past the frame without a test.
+    """
+
+    height: int
+    width: int
+    stride: int  # a whole number of 64-bit words
+    margin: int
+
+
+def make_grid(height: int, width: int, closing: int) -> Grid:
+    gap = max(2 * closing + 2, 6)
+    return Grid(height, width, -(-(width + gap) // 64) * 64, closing + 5)
+
+
+@inline
+def pixel_at(grid: Grid, y: int, x: int) -> int:
+    return (y + grid.margin) * grid.stride + x
+
+
+def plane_size(grid: Grid) -> int:
+    return (grid.height + 2 * grid.margin) * grid.stride
+
+
+def make_plane(grid: Grid, dtype: Any) -> np.ndarray:
+    return aligned_zeros((plane_size(grid),), dtype)
+
+
+def make_bit_plane(grid: Grid) -> np.ndarray:
+    return aligned_zeros((plane_size(grid) // 64,), np.int64)
+
+
+def as_image(grid: Grid, plane: np.ndarray) -> np.ndarray:
+    """Return a (y, x) view of a plane of bytes or floats."""
+    return plane.reshape(-1, grid.stride)[grid.margin : -grid.margin, : grid.width]
+
+
+def pack_bits(grid: Grid, image: np.ndarray) -> np.ndarray:
+    plane = make_bit_plane(grid)
+    rows = plane.view(np.uint8).reshape(-1, grid.stride // 8)[grid.margin : -grid.margin]
+    rows[:, : -(-grid.width // 8)] = np.packbits(image, axis=1, bitorder="little")
+    return plane
+
+
+def unpack_bits(grid: Grid, plane: np.ndarray) -> np.ndarray:
+    return as_image(grid, np.unpackbits(plane.view(np.uint8), bitorder="little").view(bool))

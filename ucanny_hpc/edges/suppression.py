@@ -1,0 +1,91 @@
+"""Non-maximum suppression and thresholds (sections 2.1.3 and 2.1.4 of the report)."""
+
+import numpy as np
+
+from ucanny_hpc.compiled.bits import bits_from, store_bits
+from ucanny_hpc.compiled.jit import inline, kernel
+from ucanny_hpc.compiled.lanes import (
+    LANES,
+    Lanes,
+    largest,
+    load,
+    maximum,
+    pack,
+    repeat,
+    unpack,
+    where,
+)
+from ucanny_hpc.compiled.rows import Blocks
+from ucanny_hpc.edges.directions import FIRST_DIAGONAL, LEFTWARD, SLOPE, STEEP
+from ucanny_hpc.edges.grid import Grid, pixel_at
+
+
+@inline
+def _larger_neighbour(
+    magnitude: np.ndarray, direction: Lanes, above: int, centre: int, below: int
+) -> Lanes:
+    """The larger of the two neighbours in the gradient's 45-degree sector."""
+    across = maximum(load(magnitude, centre - 1), load(magnitude, centre + 1))
+    down = maximum(load(magnitude, above), load(magnitude, below))
+    falling = maximum(load(magnitude, above - 1), load(magnitude, below + 1))
+    rising = maximum(load(magnitude, above + 1), load(magnitude, below - 1))
+    signs_differ = ((direction ^ (direction >> 1)) & LEFTWARD) != 0
+    return where(
+        (direction & SLOPE) >= FIRST_DIAGONAL,
+        where(signs_differ, rising, falling),
+        where((direction & STEEP) != 0, down, across),
+    )
+
+
+@kernel
+def suppress_rows(
+    grid: Grid,
+    magnitude: np.ndarray,
+    direction: np.ndarray,
+    wanted: np.ndarray,
+    blocks: Blocks,
+    top: int,
+    bottom: int,
+    floor: float,
+    ridge: np.ndarray,
+) -> float:
+    """Mark the wanted pixels above `floor` that are at least both of their neighbours.
+
+    Return the largest magnitude of any wanted pixel in these rows.
+    """
+    peak = repeat(0.0)
+    for y in range(top, bottom):
+        above, centre = pixel_at(grid, max(y - 1, 0), 0), pixel_at(grid, y, 0)
+        below = pixel_at(grid, min(y + 1, grid.height - 1), 0)
+        for x in blocks.columns[blocks.first[y] : blocks.first[y + 1]]:
+            size = where(unpack(bits_from(wanted, centre + x)), load(magnitude, centre + x), 0.0)
+            kept = pack(size > floor)
+            if kept:
+                peak = maximum(peak, size)
+                rival = _larger_neighbour(
+                    magnitude, load(direction, centre + x), above + x, centre + x, below + x
+                )
+                kept = np.uint32(kept & pack(size >= rival))
+            store_bits(ridge, centre + x, kept)
+    return largest(peak)
+
+
+@kernel
+def apply_thresholds(
+    magnitude: np.ndarray,
+    ridge: np.ndarray,
+    low: float,
+    high: float,
+    weak: np.ndarray,
+    strong: np.ndarray,
+) -> None:
+    """Split the ridge: strong above `high`, else weak above `low`."""
+    for word in range(len(ridge)):
+        above_low = above_high = 0
+        if ridge[word]:
+            for lane in range(0, 64, LANES):
+                size = load(magnitude, 64 * word + lane)
+                above_low |= np.int64(pack(size > low)) << lane
+                above_high |= np.int64(pack(size > high)) << lane
+        strong[word] = ridge[word] & above_high
+        weak[word] = ridge[word] & above_low & ~above_high
