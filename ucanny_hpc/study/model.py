@@ -29,17 +29,23 @@ class Reference:
 
 
 @dataclass(frozen=True)
-class Study:
-    """An image, its resolved settings and its reference."""
+class Pixels:
+    """What is measured."""
 
-    settings: Settings  # holds no "auto"; pixel_size is the one in force, or None
-    automatic: tuple[str, ...]  # names of the settings that "auto" chose
     image: np.ndarray  # (y, x), as measured: one frame and channel, cropped and rebinned
     mask: np.ndarray | None  # (y, x) bool, true where a pixel is measured
     noise_map: np.ndarray | None  # (y, x) float32 SD of each measured pixel, if noise is a map
     origin: tuple[int, int]  # row and column, in the original image, of the first measured pixel
     image_dtype: str  # the type of the original pixels, which `quantise` rounds to
     image_hash: str  # of image, mask and noise_map; part of the generator's key
+
+
+@dataclass(frozen=True)
+class Study(Pixels):
+    """An image, its resolved settings and its reference."""
+
+    settings: Settings  # holds no "auto"; pixel_size is the one in force, or None
+    automatic: tuple[str, ...]  # names of the settings that "auto" chose
     source: str  # the file's path, or "array"
     pixel_size_source: str  # where the pixel size came from, in words
     area_units: str  # of `area`: "um^2", say, or "pixel" when there is no pixel size

@@ -1,0 +1,72 @@
+"""Resolved settings in the form that the kernels take, with the rebinning accounted for."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from ucanny_hpc.compiled.jit import ScratchFull
+from ucanny_hpc.edges.detector import EdgeDraw
+from ucanny_hpc.edges.filters import gaussian_masks
+from ucanny_hpc.edges.setup import make_detector
+from ucanny_hpc.layers.segmentation import Rules, Workspace, make_workspace, segment
+from ucanny_hpc.study.inputs import study_design
+from ucanny_hpc.study.model import Pixels
+from ucanny_hpc.study.noise_model import measured_noise
+from ucanny_hpc.study.settings import Settings
+
+Result = TypeVar("Result")
+
+
+class Pipeline:
+    """Segments an image with any draw of the blur, the thresholds and the pixel noise."""
+
+    def __init__(self, pixels: Pixels, settings: Settings) -> None:
+        assert settings.kernel_size is not None
+        self.rebin = rebin = settings.rebin
+        design = study_design(settings, pixels.image_hash, "pixels")
+        self.detector, self.grey = make_detector(
+            pixels.image,
+            pixels.mask,
+            measured_noise(pixels, settings, design),
+            relative=settings.threshold_scale == "relative",
+            connected=settings.hysteresis == "connected",
+            closing=settings.closing,
+        )
+        self.grid = self.detector.grid
+        self.taps = 2 * -(-(settings.kernel_size // 2) // rebin) + 1
+        self.rules = Rules(
+            settings.closing,
+            -(-int(settings.bridge) // rebin),
+            float(settings.min_area) / rebin**2,
+        )
+        self.area_unit = rebin**2 * (settings.pixel_size.area if settings.pixel_size else 1.0)
+        self.gradient_unit = self.grey.gain * rebin
+        self.threshold_unit = 1.0 if self.detector.relative else self.gradient_unit
+        self.capacity = 4096 + 4 * self.grid.height + pixels.image.size // 16
+
+    def masks(self, sigmas: np.ndarray) -> np.ndarray:
+        return gaussian_masks(sigmas / self.rebin, self.taps)
+
+    def edge_draw(self, sample: int, sigma: float, low: float, high: float) -> EdgeDraw:
+        unit = self.threshold_unit
+        return EdgeDraw(sample, self.masks(np.array([sigma]))[0], low * unit, high * unit)
+
+    def with_room(self, attempt: Callable[[int], Result]) -> Result:
+        """Call `attempt` with a capacity for its scratch space, doubled until it is enough."""
+        while True:
+            capacity = self.capacity
+            try:
+                return attempt(capacity)
+            except ScratchFull:
+                self.capacity = max(self.capacity, 2 * capacity)
+
+    def segment(self, draw: EdgeDraw, *, whole: bool = False) -> Workspace:
+        """Return a new workspace that holds one segmented sample."""
+
+        def attempt(capacity: int) -> Workspace:
+            work = make_workspace(self.detector, self.taps, capacity, whole=whole)
+            segment(self.detector, self.rules, draw, work)
+            return work
+
+        return self.with_room(attempt)

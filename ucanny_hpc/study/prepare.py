@@ -1,0 +1,86 @@
+"""From an image and settings as typed to a study."""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+
+from ucanny_hpc.errors import InputError
+from ucanny_hpc.images.selection import Selection, select
+from ucanny_hpc.study.automatic import resolve_detection
+from ucanny_hpc.study.model import Pixels, Study
+from ucanny_hpc.study.noise_estimate import resolve_noise
+from ucanny_hpc.study.reference import find_reference
+from ucanny_hpc.study.settings import Settings
+from ucanny_hpc.study.values import PoissonNoise
+
+
+def prepare(source: Any, settings: Settings) -> Study:
+    """Read the image, resolve every "auto", and find the reference."""
+    selection = read_selection(source, settings)
+    pixels = measured_pixels(selection, settings)
+    calibrated = settings.replace(pixel_size=selection.pixel_size)
+    resolved = resolve_detection(pixels, resolve_noise(selection, calibrated))
+    before, after = calibrated.identity(), resolved.identity()
+    return Study(
+        **vars(pixels),
+        settings=resolved,
+        automatic=tuple(name for name in after if before[name] != after[name]),
+        source=selection.source,
+        pixel_size_source=selection.pixel_size_source,
+        area_units=selection.area_units,
+        length_units=selection.length_units,
+        reference=find_reference(pixels, resolved),
+    )
+
+
+def read_selection(source: Any, settings: Settings) -> Selection:
+    noise = settings.noise
+    is_map = not isinstance(noise, float | PoissonNoise) and not _is_auto(noise)
+    return select(
+        source,
+        frame=settings.frame,
+        channel=settings.channel,
+        crop=settings.crop,
+        mask=settings.mask,
+        rebin=settings.rebin,
+        pixel_size=settings.pixel_size,
+        noise_map=noise if is_map else None,
+    )
+
+
+def _is_auto(value: object) -> bool:
+    return isinstance(value, str) and value == "auto"
+
+
+def measured_pixels(selection: Selection, settings: Settings) -> Pixels:
+    if settings.quantise and np.dtype(selection.image_dtype).kind not in "iu":
+        raise InputError(
+            f"quantise rounds to the image's integer type, but {selection.source} holds "
+            f"{selection.image_dtype}. Turn it off."
+        )
+    noise_map, rebin = selection.noise_map, settings.rebin
+    if noise_map is not None and rebin > 1:
+        height, width = selection.image.shape
+        variances = np.square(noise_map, dtype=np.float64).reshape(height, rebin, width, rebin)
+        noise_map = (np.sqrt(variances.sum(axis=(1, 3))) / rebin**2).astype(np.float32)
+    return Pixels(
+        image=selection.image,
+        mask=selection.mask,
+        noise_map=noise_map,
+        origin=selection.origin,
+        image_dtype=selection.image_dtype,
+        image_hash=_hash(selection.image, selection.mask, noise_map),
+    )
+
+
+def _hash(*arrays: np.ndarray | None) -> str:
+    digest = hashlib.sha256()
+    for array in arrays:
+        if array is None:
+            digest.update(b"none")
+        else:
+            little_endian = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
+            digest.update(repr((array.shape, little_endian.dtype.str)).encode())
+            digest.update(little_endian.data)
+    return digest.hexdigest()

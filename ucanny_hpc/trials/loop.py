@@ -1,0 +1,85 @@
+"""The loop over samples. Nothing in it returns to Python."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ucanny_hpc.compiled.jit import entry, kernel
+from ucanny_hpc.edges.detector import Detector, EdgeDraw
+from ucanny_hpc.edges.grid import Grid
+from ucanny_hpc.layers.matching import MATCHED, Footprints, Matches, match_layers
+from ucanny_hpc.layers.pixel_counts import Tally, count_pixels
+from ucanny_hpc.layers.population import describe_population
+from ucanny_hpc.layers.segmentation import Rules, Workspace, segment
+
+
+class Draws(NamedTuple):
+    """One row for each sample, in the kernels' units."""
+
+    noise: np.ndarray  # the number of the sample whose pixel noise is added
+    masks: np.ndarray  # or one row for all
+    low: np.ndarray
+    high: np.ndarray
+    model: np.ndarray
+
+
+class Results(NamedTuple):
+    """One row for each sample, in measured pixels."""
+
+    area: np.ndarray
+    region_area: np.ndarray
+    status: np.ndarray
+    layer_label: np.ndarray
+    population: np.ndarray
+
+
+class Follower(NamedTuple):
+    """The reference, and one thread's scratch space for following its layers."""
+
+    footprints: Footprints
+    model_u: np.ndarray
+    matches: Matches
+    tally: Tally
+    counts: np.ndarray  # each region's pixel count, 0 until it is needed
+    diameters: np.ndarray
+
+
+@kernel
+def _record(
+    grid: Grid, work: Workspace, follower: Follower, model: float, results: Results, row: int
+) -> None:
+    regions, matches, counts = work.regions, follower.matches, follower.counts
+    for region in range(regions.count[0] + 1):
+        counts[region] = 0
+    for column, model_u in enumerate(follower.model_u):
+        status, region = matches.status[column + 1], matches.region[column + 1]
+        if region and not counts[region]:
+            counts[region] = count_pixels(
+                grid, work.planes.closed, work.segments, regions.first_run[region], follower.tally
+            )
+        if status == MATCHED:
+            regions.area[region] = max(regions.area[region] + model * model_u, 0.0)
+        results.area[row, column] = regions.area[region] if status == MATCHED else np.nan
+        results.region_area[row, column] = counts[region] if region else np.nan
+        results.status[row, column], results.layer_label[row, column] = status, region
+    describe_population(regions, follower.diameters, results.population[row])
+
+
+@entry
+def run_samples(
+    detector: Detector,
+    rules: Rules,
+    draws: Draws,
+    work: Workspace,
+    follower: Follower,
+    results: Results,
+    start: int,
+    stop: int,
+) -> None:
+    """Fill rows start to stop of the results. The workspace is left holding the last."""
+    for row in range(start, stop):
+        mask = draws.masks[min(row, len(draws.masks) - 1)]
+        draw = EdgeDraw(draws.noise[row], mask, draws.low[row], draws.high[row])
+        segment(detector, rules, draw, work)
+        match_layers(follower.footprints, work.segments, work.regions, follower.matches)
+        _record(detector.grid, work, follower, draws.model[row], results, row)
