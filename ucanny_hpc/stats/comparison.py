@@ -90,6 +90,15 @@ def z_test(
     return z, 2 * ndtr(-np.abs(z))
 
 
+def proportion_test(
+    rate_a: np.ndarray, count_a: int, rate_b: np.ndarray, count_b: int
+) -> np.ndarray:
+    """Two-sided p of the pooled z-test of two proportions."""
+    pooled = (rate_a * count_a + rate_b * count_b) / (count_a + count_b)
+    error = np.sqrt(pooled * (1 - pooled) * (1 / count_a + 1 / count_b))
+    return 2 * ndtr(-np.abs(_score(rate_b - rate_a, error)))
+
+
 def equivalence_test(
     difference: np.ndarray, error: np.ndarray, freedom: np.ndarray, margin: np.ndarray
 ) -> np.ndarray:

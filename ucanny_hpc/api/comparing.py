@@ -1,0 +1,27 @@
+"""Compare two runs."""
+
+import os
+
+import xarray as xr
+
+from ucanny_hpc.analysis import comparison
+from ucanny_hpc.analysis.sweeps import one_case
+from ucanny_hpc.api import opening
+
+Results = xr.Dataset | xr.DataTree | str | os.PathLike[str]
+
+
+def compare(
+    a: Results, b: Results, measure: str = "area", *, margin: str | float = "0.2u"
+) -> xr.Dataset:
+    """Test whether two runs agree: stores, cases of a sweep, or their Datasets.
+
+    There is a row for each pair of overlapping layers, and `attrs["conclusion"]` says what may be
+    concluded. `margin` is the largest difference of estimates that does not matter: a multiple of
+    u ("0.2u"), a percentage of the estimate ("1%"), or a number in the units of `a`.
+    """
+    return comparison.compare(_dataset(a), _dataset(b), measure, margin=margin)
+
+
+def _dataset(results: Results) -> xr.Dataset:
+    return one_case(opening.open(results) if isinstance(results, str | os.PathLike) else results)

@@ -1,0 +1,45 @@
+"""The options and the output that the commands which show results share."""
+
+import shutil
+import sys
+from collections.abc import Callable
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+
+
+FormatOption = Annotated[
+    Format, typer.Option(help="A rounded table, or every column at full precision.")
+]
+MeasureOption = Annotated[
+    str,
+    typer.Option(
+        help="area, net_area (less nested layers), diameter (of the equal circle), "
+        "pixel_area or region_area."
+    ),
+]
+CoverageOption = Annotated[float, typer.Option(help="Coverage probability of the interval.")]
+IntervalOption = Annotated[str, typer.Option(help="symmetric or shortest.")]
+
+
+def show(table: "xr.Dataset", format: Format, as_text: Callable[[int], str]) -> None:
+    """Print rows for a program, with their notes on standard error, or text of a given width."""
+    from ucanny_hpc.analysis import export, tables
+
+    if format == Format.TABLE:
+        sys.stdout.write(as_text(max(shutil.get_terminal_size().columns, tables.WIDTH)))
+        return
+    sys.stdout.write(export.to_csv(table) if format == Format.CSV else export.to_json(table))
+    conclusion = [table.attrs["conclusion"]] if "conclusion" in table.attrs else []
+    if remarks := tables.paragraphs([*table.attrs["notes"], *conclusion]):
+        print(remarks, file=sys.stderr)
