@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# A whole run in one allocation, for sites that prefer one large job or forbid sbatch inside jobs.
+# It takes the arguments of `ucanny run`, and --interface:
+#
+#   sbatch --nodes=4 --ntasks-per-node=32 allocation.sbatch study.toml -o results.zarr
+#
+# Two tasks become the scheduler and the driver, and each other task a worker. If the job ends
+# early, its output says why, and the same command resumes the run.
+
+#SBATCH --job-name=ucanny
+#SBATCH --output=ucanny-%j.log
+#SBATCH --nodes=2
+#SBATCH --ntasks-per-node=8
+#SBATCH --cpus-per-task=1
+#SBATCH --mem-per-cpu=2G
+#SBATCH --time=01:00:00
+
+set -eu
+
+# The tasks exchange the run's key here, so every node must see it.
+private=$(mktemp -d "$HOME/.ucanny-XXXXXXXX")
+trap 'rm -rf "$private"' EXIT
+
+srun --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit \
+    ucanny allocation --private-folder "$private" "$@"

@@ -1,0 +1,78 @@
+#!/usr/bin/env bash
+# A real three-node SLURM on this machine, in a network namespace that has only loopback.
+#
+#   cluster.sh start FOLDER          FOLDER holds its state and logs; keep the path short and plain
+#   cluster.sh run FOLDER COMMAND... run a command where sbatch and squeue reach it
+#   cluster.sh stop FOLDER
+#
+# Needs root and: apt-get install --no-install-recommends slurmctld slurmd slurm-client munge iproute2
+set -euo pipefail
+
+if (($# < 2)); then
+    sed -n '2,8s/^# \?//p' "$0" >&2
+    exit 2
+fi
+action=$1
+folder=$(realpath -m "$2")
+shift 2
+export SLURM_CONF=$folder/slurm.conf PATH=$PATH:/usr/sbin
+
+inside() { nsenter --net="/proc/$(<"$folder/munged.pid")/ns/net" "$@"; }
+all_idle() { [[ $(inside sinfo -h -N -p debug -o %t | grep -cx idle) == 3 ]]; }
+queue_empty() { [[ -z $(inside squeue -h) ]]; }
+ended() { ! grep -qs '^State:\s[^Z]' "/proc/$1/status"; }
+eventually() {
+    for _ in {1..300}; do
+        "$@" && return
+        sleep 0.1
+    done
+    return 1
+}
+
+case $action in
+start)
+    if [[ -e $folder/munged.pid ]]; then
+        echo "A cluster was started in $folder. Stop it first." >&2
+        exit 1
+    fi
+    mkdir -p "$folder"/state "$folder"/spool/n{1,2,3}
+    chmod 755 "$folder" # munged insists
+    sed "s|@FOLDER@|$folder|g; s|@HOST@|$(hostname -s)|g; s|@USER@|$(id -un)|g" \
+        "$(dirname "$0")/slurm.conf.in" >"$SLURM_CONF"
+    mungekey --create --force --keyfile "$folder/munge.key"
+    unshare --net "$0" daemons "$folder"
+    if ! eventually all_idle; then
+        echo "The nodes did not come up. See $folder/*.log" >&2
+        exit 1
+    fi
+    ;;
+daemons)
+    ip link set lo up
+    ip address add 127.0.0.2/8 dev lo # getaddrinfo fails where 127.0.0.1 is the only address
+    munged --socket="$folder/munge.sock" --key-file="$folder/munge.key" \
+        --pid-file="$folder/munged.pid" --log-file="$folder/munged.log" \
+        --seed-file="$folder/munge.seed"
+    slurmctld -c
+    for node in n1 n2 n3; do slurmd -N $node; done
+    ;;
+run)
+    exec nsenter --net="/proc/$(<"$folder/munged.pid")/ns/net" "$@"
+    ;;
+stop)
+    if [[ -s $folder/slurmctld.pid ]]; then
+        # A driver job queues its successor, so one round of scancel may not be enough.
+        cancel_all() { inside scancel --user="$(id -un)" && queue_empty; }
+        eventually cancel_all || echo "Some jobs did not end." >&2
+    fi
+    for file in "$folder"/{slurmd-n{1,2,3},slurmctld,munged}.pid; do
+        [[ -s $file ]] || continue
+        daemon=$(<"$file")
+        if kill "$daemon"; then eventually ended "$daemon"; fi
+        rm -f "$file"
+    done
+    ;;
+*)
+    echo "Unknown action '$action'. Use start, run or stop." >&2
+    exit 2
+    ;;
+esac

@@ -1,0 +1,94 @@
+from pathlib import Path
+
+import pytest
+
+from ucanny_hpc.cluster.slurm.commands import seconds
+from ucanny_hpc.cluster.slurm.profile import read_profile
+from ucanny_hpc.errors import InputError
+
+SHIPPED = sorted((Path(__file__).parents[2] / "slurm").rglob("*.yaml"))
+LEAST = "cores: 8\nmemory: 16 GB\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text):
+        (tmp_path / "site.yaml").write_bytes(text.encode())
+        return read_profile(tmp_path / "site.yaml")
+
+    return read
+
+
+@pytest.mark.parametrize("path", SHIPPED, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_shipped_profiles_are_valid(path, monkeypatch):
+    monkeypatch.setenv("USER", "someone")
+    assert read_profile(path).job_count(None) >= 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeffcores: 8\r\nmemory: 16 GB\r\njob-script-prologue: |\r\n  a\r\n  b\r\n",
+        "Cores: '8'\nMEMORY: 16 gb \njob_script_prologue: [a, b]\nqueue:\n",
+        "jobqueue:\n  slurm:\n    name: dask-worker\n    cores: 8\n    memory: 16\u00a0GB\n"
+        "    env-extra: null\n    scheduler-options: {}\n    job-script-prologue: [a, b]\n",
+    ],
+)
+def test_spellings_give_one_profile(read, text):
+    assert read(text) == read(LEAST + "job-script-prologue: [a, b]")
+
+
+def test_unquoted_values_keep_their_text(read):
+    profile = read(LEAST + "walltime: 12:00:00\naccount: 0123\nqueue: no")
+    assert (profile.walltime, profile.account, profile.queue) == ("12:00:00", "0123", "no")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (LEAST + "waltime: 10", "Did you mean 'walltime'"),
+        (LEAST + "driver:\n  qeue: long", "driver: .*Did you mean 'queue'\\?$"),
+        (LEAST + "partition: long", "Use 'queue'"),
+        (LEAST + "security: false", "TLS is always on"),
+        (LEAST + "cores: 4", "'cores' is given twice"),
+        (LEAST + "processes: 3", "cannot be shared evenly"),
+        (LEAST + "walltime: 2h", "walltime: expected a time like"),
+        (LEAST + 'account: "a\\nrm b"', "account: expected a name"),
+        (LEAST + "scheduler-options: {dashboard_address: '0.0.0.0:8787'}", "on loopback"),
+        (LEAST + "log-directory: $NO_SUCH_VARIABLE/logs", "NO_SUCH_VARIABLE.* is not set"),
+        ("cores: 8\nmemory: 16", "memory: expected a size with its unit"),
+        ("cores: 8", "memory: 32 GB"),
+        ("cores = 8", "Expected lines of 'key: value'"),
+        ("driver:\n\tcores: 8", "not valid YAML"),
+        ("", "Expected lines"),
+    ],
+)
+def test_mistakes_are_explained(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+def test_number_of_jobs(read):
+    assert read(LEAST).job_count(None) == 1
+    assert read(LEAST + "jobs: 5").job_count(None) == 5
+    assert read(LEAST + "jobs: 5").job_count(workers=17) == 3
+    assert read(LEAST + "processes: 4\nn_workers: 12").job_count(None) == 3
+
+
+def test_driver_is_small_and_inherits_the_rest(read):
+    driver = read(LEAST + "account: a\nqueue: big\ndriver: {queue: long}").for_driver()
+    assert (driver.cores, driver.account, driver.queue) == (1, "a", "long")
+
+
+def test_folders_start_at_the_profile_and_expand_only_whole_variables(read, tmp_path, monkeypatch):
+    monkeypatch.setenv("GROUP", "optics")
+    profile = read(LEAST + "log-directory: $GROUP/for $GROUP")
+    assert profile.log_directory == str(tmp_path / "optics" / "for $GROUP")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("5", 300), ("5:30", 330), ("1:02:03", 3723), ("2-3", 183600), ("1-0:1", 86460)],
+)
+def test_durations(text, expected):
+    assert seconds(text) == expected
