@@ -15,6 +15,8 @@ from ucanny_hpc.errors import InputError
 NUMBER = r"[-+]?(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?"
 TIGHT_COMMA = re.compile(r"\d,\d")
 COMMA_ADVICE = "write decimals with a point (0.5), and no comma between thousands"
+# Stands in text for a mask or noise map that was given as an array.
+ARRAY_MARKER = "<array>"
 
 
 def read_text(path: Path) -> str:

@@ -11,15 +11,13 @@ RED_WEIGHT, BLUE_WEIGHT = 0.299, 0.114
 
 
 def choose_plane(
-    raster: Raster, frame: int | None, channel: int | str | None
+    raster: Raster, frame: int | None, channel: int | str | None, *, on_black: bool = False
 ) -> tuple[np.ndarray, str]:
     """Return a (y, x) plane, masked where it has no data, and the type of the stored pixels."""
-    has_alpha = raster.channels[1:] == ("alpha",)
-    needs_channel = len(raster.channels) > 1 and not (raster.is_colour or has_alpha)
     missing = []
     if frame is None and raster.frames > 1:
         missing.append(("frame", _list_frames(raster)))
-    if channel is None and needs_channel:
+    if channel is None and not raster.is_picture:
         missing.append(("channel", _list_channels(raster)))
     if missing:
         names, listings = zip(*missing, strict=True)
@@ -36,7 +34,7 @@ def choose_plane(
     dtype = planes[0].dtype.name
     alpha = planes.pop() if len(planes) in (2, 4) else None
     grey = _luma(*planes) if len(planes) == 3 else planes[0]
-    return (grey if alpha is None else _apply_alpha(grey, alpha)), dtype
+    return (grey if alpha is None else _apply_alpha(grey, alpha, on_black)), dtype
 
 
 def as_numbers(plane: np.ndarray) -> np.ndarray:
@@ -51,14 +49,15 @@ def as_numbers(plane: np.ndarray) -> np.ndarray:
 
 
 def _luma(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> np.ndarray:
-    if np.array_equal(red, green) and np.array_equal(blue, green):
+    if np.ma.allequal(red, green) and np.ma.allequal(blue, green):
         return green
-    green = green.astype(np.promote_types(green.dtype, np.float32))
+    real = np.promote_types(green.dtype, np.float32).type
+    green = green.astype(real)
     with np.errstate(invalid="ignore"):
-        return green + RED_WEIGHT * (red - green) + BLUE_WEIGHT * (blue - green)
+        return green + real(RED_WEIGHT) * (red - green) + real(BLUE_WEIGHT) * (blue - green)
 
 
-def _apply_alpha(grey: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+def _apply_alpha(grey: np.ndarray, alpha: np.ndarray, on_black: bool) -> np.ndarray:
     """Lay a partly transparent picture on black or white, whichever it differs from more."""
     if alpha.min() == alpha.max():
         return grey
@@ -66,7 +65,8 @@ def _apply_alpha(grey: np.ndarray, alpha: np.ndarray) -> np.ndarray:
         return alpha
     white = float(np.iinfo(alpha.dtype).max if alpha.dtype.kind in "iu" else alpha.max())
     opacity = alpha.astype(np.float32) / white
-    background = white if np.average(grey, weights=opacity) < white / 2 else 0.0
+    is_dark = np.average(grey, weights=opacity) < white / 2
+    background = white if is_dark and not on_black else 0.0
     return grey * opacity + background * (1 - opacity)
 
 

@@ -1,35 +1,20 @@
 """An opened image: what its header says, and a way to decode one frame."""
 
+import bisect
+import itertools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from ucanny_hpc.errors import InputError
-from ucanny_hpc.images.units import PixelSize
+from ucanny_hpc.images.calibration import Calibration
 
 MAX_PIXELS = 1_000_000_000
 MAX_CHANNELS = 10_000
 COLOURS = ("red", "green", "blue")
-
-
-@dataclass(frozen=True)
-class Calibration:
-    """A pixel size or its absence, and the reason in words."""
-
-    pixel_size: PixelSize | None = None
-    source: str = "none in the file"
-
-    @classmethod
-    def declared(cls, row: tuple[Any, Any], column: tuple[Any, Any], source: str) -> "Calibration":
-        """Interpret a file's (value, unit) pairs, which need not be lengths at all."""
-        try:
-            lengths = [(float(size), str(unit)) for size, unit in (row, column)]
-            return cls(PixelSize.from_lengths(*lengths), source)
-        except (TypeError, ValueError):
-            return cls(None, f"none: {source} gives {column[0]} {column[1]}, which is no length")
 
 
 @dataclass(frozen=True)
@@ -43,7 +28,7 @@ class Raster:
     read: Callable[[int, int], np.ndarray]
     frames: int = 1
     channels: tuple[str, ...] = ("",)  # their names; a colour image's are COLOURS
-    calibration: Calibration = Calibration()
+    calibration: Calibration = field(default_factory=Calibration)
     frame_layout: str = ""  # how frames are numbered, if they span several axes
 
     def __post_init__(self) -> None:
@@ -52,8 +37,9 @@ class Raster:
             raise InputError("it has no pixels.")
 
     @property
-    def is_colour(self) -> bool:
-        return self.channels[:3] == COLOURS and self.channels[3:] in ((), ("alpha",))
+    def is_picture(self) -> bool:
+        """Whether the channels make one grey or colour picture, so that none need be chosen."""
+        return len(self.channels) == 1 or self.channels == picture_channels(len(self.channels))
 
 
 def check_size(shape: Sequence[int]) -> None:
@@ -104,3 +90,57 @@ def from_axes(
         calibration=calibration or Calibration(),
         frame_layout=f"{' x '.join(stacked)}, the last varying fastest" if stacked[1:] else "",
     )
+
+
+def from_picture(pixels: np.ndarray, calibration: Calibration) -> Raster:
+    """View decoded (y, x) or (y, x, channel) pixels: grey or RGB, with or without alpha."""
+    planes = np.atleast_3d(pixels)
+    names = picture_channels(planes.shape[2])
+    return Raster(planes.shape[:2], lambda _, channel: planes[..., channel], 1, names, calibration)
+
+
+def picture_channels(count: int) -> tuple[str, ...]:
+    return (*(COLOURS if count >= 3 else ("grey",)), "alpha")[:count]
+
+
+def upright(raster: Raster, orientation: int) -> Raster:
+    """Turn an image as its EXIF or TIFF orientation (1 to 8) says it is to be shown."""
+    transposed = orientation in (5, 6, 7, 8)
+    row_step = -1 if orientation in (3, 4, 7, 8) else 1
+    column_step = -1 if orientation in (2, 3, 6, 7) else 1
+
+    def read(frame: int, channel: int) -> np.ndarray:
+        plane = raster.read(frame, channel)
+        return (plane.T if transposed else plane)[::row_step, ::column_step]
+
+    if not transposed:
+        return replace(raster, read=read)
+    calibration = raster.calibration.transposed()
+    return replace(raster, read=read, shape=raster.shape[::-1], calibration=calibration)
+
+
+def join(parts: Sequence[Raster], frame: int | None) -> Raster:
+    """Number the frames of a file's several images in turn, and describe the one with `frame`."""
+    if not parts:
+        raise InputError("it holds no image.")
+    if len(parts) == 1:
+        return parts[0]
+    starts = [0, *itertools.accumulate(part.frames for part in parts)]
+
+    def locate(index: int) -> tuple[Raster, int]:
+        position = min(bisect.bisect_right(starts, index), len(parts)) - 1
+        return parts[position], index - starts[position]
+
+    def description(part: Raster) -> tuple[Any, ...]:
+        return part.shape, len(part.channels), part.calibration.pixel_size
+
+    chosen, _ = locate(frame or 0)
+
+    def read(index: int, channel: int) -> np.ndarray:
+        part, index = locate(index)
+        if description(part) != description(chosen):
+            raise InputError(f"its {starts[-1]} frames differ in size or scale. Choose a frame.")
+        return part.read(index, channel)
+
+    layout = f"{len(parts)} series, one after another" if starts[-1] > len(parts) else ""
+    return replace(chosen, read=read, frames=starts[-1], frame_layout=layout)

@@ -1,13 +1,73 @@
 """Opening an image of any supported kind."""
 
+from __future__ import annotations
+
+import importlib
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ucanny_hpc.images.raster import Raster, from_axes
+from ucanny_hpc.errors import InputError
+from ucanny_hpc.images.formats.arrays import from_array
+from ucanny_hpc.images.planes import choose_plane
+from ucanny_hpc.images.raster import MAX_PIXELS, Raster
+from ucanny_hpc.parsing import ARRAY_MARKER
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+# DICOM comes first, because its preamble may imitate a TIFF header.
+_SIGNATURES = (
+    (128, (b"DICM",), "dicom.open_dicom"),
+    (0, (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), "tiff.open_tiff"),
+    (0, (b"\x89PNG",), "pictures.open_png"),
+    (0, (b"\xff\xd8\xff",), "pictures.open_jpeg"),
+    (0, (b"BM",), "pictures.open_bmp"),
+    (0, (b"\x93NUMPY",), "arrays.open_npy"),
+)
+_SUFFIXES = {
+    **dict.fromkeys((".dm3", ".dm4"), "microscopy.open_digital_micrograph"),
+    **dict.fromkeys((".mrc", ".mrcs", ".st", ".rec", ".ali"), "microscopy.open_mrc"),
+}
+
+
+def read_image(
+    source: Any, *, frame: int | None = None, channel: int | str | None = None
+) -> xr.DataArray:
+    """Read an image as it would be measured, with its calibration.
+
+    The dimensions are (y, x), after `frame` and `channel` if the file has several and none is
+    chosen. Colour becomes grey. Pixels that hold no data are NaN. If the file has a pixel size,
+    `y` and `x` are lengths with `units`, and the attribute `pixel_size` gives it as text.
+    """
+    import xarray as xr
+
+    with open_raster(source, frame) as raster:
+        frames = range(raster.frames) if frame is None else [frame]
+        every_channel = channel is None and not raster.is_picture
+        channels = range(len(raster.channels)) if every_channel else [channel]
+        if len(frames) * len(channels) * raster.shape[0] * raster.shape[1] > MAX_PIXELS:
+            raise InputError("it is too large to read whole. Choose a frame or a channel.")
+        planes = [_with_nan(choose_plane(raster, f, c)[0]) for f in frames for c in channels]
+    pixels = np.stack(planes).reshape(len(frames), len(channels), *raster.shape)
+    image = xr.DataArray(pixels, dims=("frame", "channel", "y", "x"), name="image")
+    image = image.squeeze([name for name in ("frame", "channel") if image.sizes[name] == 1])
+    if every_channel and any(raster.channels):
+        image.coords["channel"] = list(raster.channels)
+    image.attrs = {"source": source_name(source), "pixel_size_source": raster.calibration.source}
+    if size := raster.calibration.pixel_size:
+        image.attrs["pixel_size"] = str(size)
+        for name, spacing in (("y", size.row), ("x", size.column)):
+            image.coords[name] = (
+                name,
+                np.arange(image.sizes[name]) * spacing,
+                {"units": size.unit},
+            )
+    return image
 
 
 def source_name(source: Any) -> str:
@@ -15,11 +75,62 @@ def source_name(source: Any) -> str:
 
 
 @contextmanager
-def open_raster(source: Any, role: str = "image") -> Iterator[Raster]:
-    if isinstance(source, str | os.PathLike):
-        import imagecodecs
+def open_raster(source: Any, frame: int | None = None, role: str = "image") -> Iterator[Raster]:
+    """Open a file or array. Any failure within the block becomes an InputError that names it.
 
-        source = np.load(source) if str(source).endswith(".npy") else imagecodecs.imread(source)
-    array = np.asanyarray(source)
-    axes = ["y", "x", "channel"][: array.ndim]
-    yield from_axes(array.shape, axes, array.__getitem__, channels=("red", "green", "blue"))
+    Where a file's frames differ in size or scale, the raster describes `frame`.
+    """
+    subject = f"Cannot use the {role} {source_name(source)}"
+    try:
+        with _open(source, frame) as raster:
+            yield raster
+    except InputError as error:
+        raise InputError(f"{subject}: {error}") from None
+    except FileNotFoundError as error:
+        raise InputError(f"{subject}: no such file. Check the path.") from error
+    except PermissionError as error:
+        raise InputError(f"{subject}: you have no permission to read it.") from error
+    except MemoryError as error:
+        raise InputError(f"{subject}: it does not fit in the memory available.") from error
+    except Exception as error:
+        # Decoders meet damaged bytes with every kind of exception.
+        reason = str(error).strip().partition("\n")[0][:200] or type(error).__name__
+        raise InputError(
+            f"{subject}: it is damaged, cut short or of an unsupported kind ({reason}). "
+            "Copy or export it again."
+        ) from error
+
+
+def _open(source: Any, frame: int | None) -> AbstractContextManager[Raster]:
+    if not isinstance(source, str | os.PathLike):
+        return nullcontext(from_array(source))
+    if source == ARRAY_MARKER:
+        raise InputError("it was an array in Python. Give it again, or save it as a file.")
+    path = Path(source)
+    module, _, function = _opener_name(path).partition(".")
+    opener = getattr(importlib.import_module(f"ucanny_hpc.images.formats.{module}"), function)
+    return opener(path, frame)
+
+
+def _opener_name(path: Path) -> str:
+    if path.is_dir():
+        return "zarrs.open_zarr"
+    with path.open("rb") as file:
+        head = file.read(132)
+    if not head:
+        raise InputError("the file is empty. Copy or export it again.")
+    if path.suffix.lower() in _SUFFIXES:
+        return _SUFFIXES[path.suffix.lower()]
+    for offset, signatures, name in _SIGNATURES:
+        if head.startswith(signatures, offset):
+            return name
+    raise InputError(
+        "it is not a TIFF, PNG, JPEG, BMP, DICOM, npy, Zarr, DM3, DM4 or MRC image. "
+        "Export it as TIFF or, if it is a study file, end its name in .toml."
+    )
+
+
+def _with_nan(plane: np.ndarray) -> np.ndarray:
+    if not np.ma.is_masked(plane):
+        return np.ma.getdata(plane)
+    return np.ma.filled(plane.astype(np.promote_types(plane.dtype, np.float32)), np.nan)

@@ -56,7 +56,7 @@ def select(
     `mask` and `noise_map` are files or arrays of the whole image's shape. Rows and columns that
     do not fill a block of `rebin` are left off at the bottom and right.
     """
-    with open_raster(source) as raster:
+    with open_raster(source, frame) as raster:
         window = _window(raster.shape, crop, rebin)
         plane, image_dtype = choose_plane(raster, frame, channel)
     unbinned = np.array(np.ma.getdata(plane)[window], order="C")
@@ -64,7 +64,7 @@ def select(
     if mask is not None:
         marks = _read_map("mask", mask, raster.shape, frame)[window]
         measured &= np.ma.filled((marks != 0) & np.isfinite(marks), False)
-    binned_measured = _blocks(measured, rebin).all(axis=(1, 3)) if rebin > 1 else measured
+    binned_measured = np.asarray(_blocks(measured, rebin).all((1, 3))) if rebin > 1 else measured
     if not binned_measured.any():
         raise InputError(
             f"No pixel of {source_name(source)} is left to measure: all are NaN, padding or "
@@ -103,16 +103,14 @@ def _window(shape: tuple[int, int], crop: Crop | str | None, rebin: int) -> tupl
 
 
 def _read_map(role: str, source: Any, shape: tuple[int, int], frame: int | None) -> np.ndarray:
-    if isinstance(source, str) and source == "<array>":
-        raise InputError(f"The {role} was given as an array. Give it again, or save it as a file.")
-    with open_raster(source, role) as raster:
+    with open_raster(source, frame, role) as raster:
         if raster.shape != shape:
             raise InputError(
                 f"it has {raster.shape[0]} x {raster.shape[1]} pixels, but the image has "
                 f"{shape[0]} x {shape[1]}. Give one the size of the whole image, before any crop "
                 "or rebin."
             )
-        return choose_plane(raster, frame if raster.frames > 1 else None, None)[0]
+        return choose_plane(raster, frame if raster.frames > 1 else None, None, on_black=True)[0]
 
 
 def _check_magnitude(image: np.ndarray, measured: np.ndarray) -> None:

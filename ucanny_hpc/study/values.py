@@ -12,6 +12,7 @@ from pydantic import PlainValidator
 
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.parsing import (
+    ARRAY_MARKER,
     fold,
     format_number,
     suggest,
@@ -22,9 +23,6 @@ from ucanny_hpc.parsing import (
 from ucanny_hpc.sampling.distributions import Distribution
 
 Reader = Callable[[Any], Any]
-
-# Stands in text for a mask or noise map that was given as an array.
-ARRAY_MARKER = "<array>"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,57 @@
+"""Deciding whether what a file declares is a pixel size."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from ucanny_hpc.images.units import PixelSize, metres_in
+
+# No screen or printer default is finer than this, so a finer resolution was measured.
+FINEST_DEFAULT_DPI = 2400
+COARSEST_MEASURED_DPI = 200
+PRINT_DPI = (220, 240, 250, 254, 300, 350, 360, 400, 600, 720, 1200, 1440, 2400)
+# The error of single precision, and of the fractions in which ImageJ stores a size.
+STORAGE_ERROR = 7e-7
+
+Length = tuple[Any, Any]  # a value and a unit, as a file gives them
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A pixel size or its absence, and the reason in words."""
+
+    pixel_size: PixelSize | None = None
+    source: str = "none in the file"
+
+    @classmethod
+    def declared(cls, row: Length, column: Length, source: str) -> Calibration:
+        """Interpret a file's row and column spacing, which need not be lengths at all."""
+        try:
+            lengths = [(_as_typed(float(size)), str(unit)) for size, unit in (row, column)]
+            return cls(PixelSize.from_lengths(*lengths), source)
+        except (TypeError, ValueError):
+            spacing = " by ".join(f"{size} {unit!r}" for size, unit in (row, column))
+            return cls(None, f"none: {source} gives {spacing}, which is not a size")
+
+    @classmethod
+    def from_resolution(cls, rows: float, columns: float, unit: str, source: str) -> Calibration:
+        """Interpret pixels per unit, which most programs fill with a screen or print default."""
+        metres = metres_in(unit)
+        if metres is None or not (rows > 0 and columns > 0):
+            return cls()
+        dpi = columns * 0.0254 / float(metres)
+        is_default = dpi < COARSEST_MEASURED_DPI or any(abs(dpi / d - 1) < 0.005 for d in PRINT_DPI)
+        if dpi > FINEST_DEFAULT_DPI * 1.005 or not (unit == "inch" or is_default):
+            return cls.declared((1 / rows, unit), (1 / columns, unit), source)
+        return cls(None, f"none: {dpi:.4g} dpi is taken for a screen or print resolution")
+
+    def transposed(self) -> Calibration:
+        size = self.pixel_size
+        return Calibration(size and PixelSize(size.column, size.row, size.unit), self.source)
+
+
+def _as_typed(size: float) -> float:
+    """Return the shortest decimal within the error of storage: 0.65 for 0.6500000357."""
+    candidates = (float(f"{size:.{digits}g}") for digits in range(1, 9))
+    return next((c for c in candidates if abs(c - size) <= STORAGE_ERROR * abs(size)), size)
