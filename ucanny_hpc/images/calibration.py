@@ -28,11 +28,11 @@ class Calibration:
     def declared(cls, row: Length, column: Length, source: str) -> Calibration:
         """Interpret a file's row and column spacing, which need not be lengths at all."""
         try:
-            lengths = [(_as_typed(float(size)), str(unit)) for size, unit in (row, column)]
-            return cls(PixelSize.from_lengths(*lengths), source)
+            size = PixelSize.from_lengths(*[(float(v), str(unit)) for v, unit in (row, column)])
         except (TypeError, ValueError):
-            spacing = " by ".join(f"{size} {unit!r}" for size, unit in (row, column))
+            spacing = " by ".join(f"{value} {unit!r}" for value, unit in (row, column))
             return cls(None, f"none: {source} gives {spacing}, which is not a size")
+        return cls(PixelSize(_as_typed(size.row), _as_typed(size.column), size.unit), source)
 
     @classmethod
     def from_resolution(cls, rows: float, columns: float, unit: str, source: str) -> Calibration:

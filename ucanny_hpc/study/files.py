@@ -106,8 +106,8 @@ def _interpret(values: Mapping[str, Any], table: Any, folder: Path) -> tuple[Fix
             )
         items = list(value) if is_list else [value]
         if key == "image":
-            is_list = is_list or _is_pattern(value, folder)
-            items = _find_images(items, folder)
+            items, has_pattern = _find_images(items, folder)
+            is_list |= has_pattern
         elif key in PATH_SETTINGS:
             items = [_anchor_setting(key, item, folder) for item in items]
         if is_list or is_plane_range(key, value):
@@ -135,27 +135,33 @@ def _anchor_setting(key: str, typed: Any, folder: Path) -> Any:
     return _anchor(value, folder) if is_path else value
 
 
-def _is_pattern(image: Any, folder: Path) -> bool:
-    if not isinstance(image, str | os.PathLike) or not re.search(r"[*?[]", os.fspath(image)):
-        return False
-    return not os.path.lexists(_anchor(image, folder))
-
-
-def _find_images(images: list[Any], folder: Path) -> list[Any]:
+def _find_images(images: list[Any], folder: Path) -> tuple[list[Any], bool]:
+    """Return the images, each once, and whether any was given as a pattern."""
     found: dict[Any, Any] = {}
+    has_pattern = False
     for image in images:
         if is_array(image):
             found[len(found)] = image
-        elif not isinstance(image, str | os.PathLike) or not os.fspath(image).strip():
+            continue
+        if not isinstance(image, str | os.PathLike) or not os.fspath(image).strip():
             raise InputError(
                 f"image: expected a path, a NumPy array or a DataArray, not {repr(image)[:60]}."
             )
-        elif _is_pattern(image, folder):
-            pattern = os.path.expanduser(image)  # noqa: PTH111
-            matches = sorted(glob.glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207
-            if not matches:
-                raise InputError(f"No file matches {folder / pattern}. Check the path.")
-            found.update({folder / match: folder / match for match in matches})
-        else:
-            found[_anchor(image, folder)] = _anchor(image, folder)
-    return list(found.values())
+        path = _anchor(image, folder)
+        matches = _matches(path)
+        has_pattern |= matches is not None
+        found.update({match: match for match in matches or [path]})
+    return list(found.values()), has_pattern
+
+
+def _matches(path: Path) -> list[Path] | None:
+    """Return the files that a pattern matches, or None for a plain path."""
+    # What exists is meant literally, whatever brackets its name has.
+    root = next(part for part in (path, *path.parents) if os.path.lexists(part))
+    pattern = str(path.relative_to(root))
+    if not re.search(r"[*?[]", pattern):
+        return None
+    matches = sorted(glob.glob(pattern, root_dir=root, recursive=True))  # noqa: PTH207
+    if not matches:
+        raise InputError(f"No file matches {path}. Check the path.")
+    return [root / match for match in matches]

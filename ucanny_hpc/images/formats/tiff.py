@@ -67,7 +67,8 @@ def _raster(tiff: Any, series: Any, calibration: Any, channel_names: list[str]) 
         raster = _masked(raster, lambda plane: find_zeiss_overlay(plane, _palette(page)))
     if not is_display_only and (palette := _palette(page)) is not None:
         raster = _through_palette(raster, palette)
-    elif not is_display_only and page.photometric == PHOTOMETRIC.MINISWHITE:
+    # Boolean masks are commonly saved as one bit with white at zero, and must not be turned over.
+    elif not is_display_only and page.photometric == PHOTOMETRIC.MINISWHITE and page.dtype != bool:
         raster = _inverted(raster, page.bitspersample)
     return upright(raster, page.tags.valueof("Orientation", 1))
 
