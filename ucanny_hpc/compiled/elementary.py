@@ -1,14 +1,7 @@
 """Functions that the maths library would compute differently from one machine to the next."""
 
 from ucanny_hpc.compiled.jit import inline
-from ucanny_hpc.compiled.lanes import (
-    Lanes,
-    multiply_add,
-    repeat,
-    to_floats,
-    view_as_floats,
-    view_as_words,
-)
+from ucanny_hpc.compiled.lanes import Lanes, multiply_add, to_floats, view_as_floats, view_as_words
 
 _ROOT_HALF_BITS = 0x3F3504F3
 _ONE_BITS = 0x3F800000
@@ -18,8 +11,8 @@ _LOG2 = (0.17106946, -0.27248257, 0.29704066, -0.35898772, 0.48048709, -0.721375
 
 @inline
 def polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
-    total = repeat(coefficients[0])
-    for power in range(1, len(coefficients)):
+    total = multiply_add(x, coefficients[0], coefficients[1])
+    for power in range(2, len(coefficients)):
         total = multiply_add(total, x, coefficients[power])
     return total
 

@@ -7,10 +7,9 @@ result does not depend on the processor. A scalar operand is converted and repea
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
@@ -31,51 +30,52 @@ _ELEMENTS = {
 
 
 class LanesType(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(f"lanes({dtype})")
+    def __init__(self, dtype: Any, count: int = LANES) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"lanes({dtype}, {count})")
+
+    def of(self, dtype: Any) -> "LanesType":
+        return LanesType(dtype, self.count)
+
+    def llvm(self) -> ir.VectorType:
+        return ir.VectorType(_ELEMENTS[self.dtype], self.count)
 
 
 @register_model(LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: LanesType) -> None:
-        super().__init__(manager, lanes, _vector(lanes.dtype))
-
-
-FLOATS, WORDS, INTEGERS, FLAGS = map(
-    LanesType, (types.float32, types.uint32, types.int32, types.boolean)
-)
-
-
-def _vector(dtype: Any) -> ir.VectorType:
-    return ir.VectorType(_ELEMENTS[dtype], LANES)
+        super().__init__(manager, lanes, lanes.llvm())
 
 
 def _first_vector(*operands: Any) -> Any:
     return next((operand for operand in operands if isinstance(operand, LanesType)), None)
 
 
-def _repeat(context: Any, builder: Any, value: Any, given: Any, dtype: Any) -> Any:
+def _pick(builder: Any, a: Any, b: Any, lanes: Sequence[int]) -> Any:
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INT, len(lanes)), list(lanes)))
+
+
+def _repeat(context: Any, builder: Any, value: Any, given: Any, like: LanesType) -> Any:
     if isinstance(given, LanesType):
         return value
-    empty = ir.Constant(_vector(dtype), ir.Undefined)
-    single = builder.insert_element(empty, context.cast(builder, value, given, dtype), _INT(0))
-    return builder.shuffle_vector(single, empty, ir.Constant(_vector(types.int32), None))
+    empty = ir.Constant(like.llvm(), ir.Undefined)
+    single = builder.insert_element(empty, context.cast(builder, value, given, like.dtype), _INT(0))
+    return _pick(builder, single, empty, [0] * like.count)
 
 
 def _elementwise(emit: Callable[..., Any]) -> Callable[..., Any]:
     """Return a lowering that calls emit(builder, dtype, *vectors)."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        dtype = _first_vector(*reversed(signature.args)).dtype
+        like = _first_vector(*signature.args)
         operands = zip(values, signature.args, strict=True)
-        return emit(builder, dtype, *(_repeat(context, builder, *pair, dtype) for pair in operands))
+        return emit(builder, like.dtype, *(_repeat(context, builder, *x, like) for x in operands))
 
     return lower
 
 
 def _call(builder: Any, name: str, *operands: Any, returns: Any = None) -> Any:
-    suffix = f"v{LANES}{operands[0].type.element.intrinsic_name}"
+    suffix = f"v{operands[0].type.count}{operands[0].type.element.intrinsic_name}"
     signature = ir.FunctionType(returns or operands[0].type, [value.type for value in operands])
     function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
     return builder.call(function, operands)
@@ -85,7 +85,7 @@ def _define_operator(function: Any, emit: Callable[..., Any], result: Any = None
     def typer(left: Any, right: Any) -> Any:
         vector = _first_vector(left, right)
         mixed = isinstance(left, LanesType) and isinstance(right, LanesType) and left != right
-        return None if vector is None or mixed else result or vector
+        return None if vector is None or mixed else vector.of(result or vector.dtype)
 
     type_callable(function)(lambda context: typer)
     for pair in (LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType):
@@ -119,11 +119,11 @@ for _name, _instructions in {
     for _form in (f"__{_name}__", f"__i{_name}__"):
         _define_operator(getattr(operator, _form), _instruction(*_instructions))
 for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "ne": "!="}.items():
-    _define_operator(getattr(operator, _name), _comparison(_symbol), FLAGS)
+    _define_operator(getattr(operator, _name), _comparison(_symbol), types.boolean)
 
 
-def _unary(emit: Callable[..., Any], result: Any = None) -> Any:
-    return intrinsic(lambda context, value: ((result or value)(value), _elementwise(emit)))
+def _unary(emit: Callable[..., Any], result: Callable[[LanesType], Any] = lambda a: a) -> Any:
+    return intrinsic(lambda context, a: (result(a)(a), _elementwise(emit)))
 
 
 def _binary(emit: Callable[..., Any]) -> Any:
@@ -136,14 +136,21 @@ def _choice(symbol: str) -> Any:
 
 
 def _multiply_high(builder: Any, dtype: Any, a: Any, b: Any) -> Any:
-    wide = ir.VectorType(ir.IntType(64), LANES)
-    product = builder.mul(builder.zext(a, wide), builder.zext(b, wide))
-    return builder.trunc(builder.lshr(product, ir.Constant(wide, [32] * LANES)), a.type)
+    # Even and odd lanes apart, as the processor multiplies them.
+    pairs = ir.VectorType(ir.IntType(64), a.type.count // 2)
+    low, half = (ir.Constant(pairs, [value] * pairs.count) for value in (2**32 - 1, 32))
+    a, b = builder.bitcast(a, pairs), builder.bitcast(b, pairs)
+    even = builder.mul(builder.and_(a, low), builder.and_(b, low))
+    odd = builder.mul(builder.lshr(a, half), builder.lshr(b, half))
+    high = builder.or_(builder.lshr(even, half), builder.and_(odd, builder.not_(low)))
+    return builder.bitcast(high, ir.VectorType(_INT, 2 * pairs.count))
 
 
-def _conversion(instruction: str, result: LanesType) -> Any:
-    target = _vector(result.dtype)
-    return _unary(lambda builder, dtype, a: getattr(builder, instruction)(a, target), result)
+def _conversion(instruction: str, dtype: Any) -> Any:
+    def emit(builder: Any, given: Any, a: Any) -> Any:
+        return getattr(builder, instruction)(a, ir.VectorType(_ELEMENTS[dtype], a.type.count))
+
+    return _unary(emit, lambda a: a.of(dtype))
 
 
 minimum = _choice("<")
@@ -153,15 +160,15 @@ rotate_left = _binary(lambda builder, dtype, a, count: _call(builder, "fshl", a,
 square_root = _unary(lambda builder, dtype, a: _call(builder, "sqrt", a))
 absolute = _unary(lambda builder, dtype, a: _call(builder, "fabs", a))
 nearest_integer = _unary(lambda builder, dtype, a: _call(builder, "rint", a))
-to_floats = _conversion("sitofp", FLOATS)
-to_integers = _conversion("fptosi", INTEGERS)
-view_as_words = _conversion("bitcast", WORDS)
-view_as_floats = _conversion("bitcast", FLOATS)
+to_floats = _conversion("sitofp", types.float32)
+to_integers = _conversion("fptosi", types.int32)
+view_as_words = _conversion("bitcast", types.uint32)
+view_as_floats = _conversion("bitcast", types.float32)
 # Bit k of the result is lane k.
-pack = _unary(lambda builder, dtype, a: builder.bitcast(a, ir.IntType(LANES)), types.uint32)
+pack = _unary(lambda builder, dtype, a: builder.bitcast(a, _INT), lambda a: types.uint32)
 largest = _unary(
     lambda builder, dtype, a: _call(builder, "vector.reduce.fmax", a, returns=ir.FloatType()),
-    types.float32,
+    lambda a: types.float32,
 )
 
 
@@ -169,26 +176,27 @@ largest = _unary(
 def unpack(typing: Any, bits: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         word = context.cast(builder, values[0], bits, types.uint32)
-        return builder.bitcast(word, _vector(types.boolean))
+        return builder.bitcast(word, signature.return_type.llvm())
 
-    return FLAGS(bits), lower
+    return LanesType(types.boolean)(bits), lower
 
 
 @intrinsic
 def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c, rounded once."""
-    return FLOATS(a, b, c), _elementwise(lambda builder, dtype, *abc: _call(builder, "fma", *abc))
+    lower = _elementwise(lambda builder, dtype, *operands: _call(builder, "fma", *operands))
+    return _first_vector(a, b, c)(a, b, c), lower
 
 
 @intrinsic
 def where(typing: Any, flags: Any, if_true: Any, if_false: Any) -> Any:
     """Choose lane by lane. Two scalars give float32 lanes if real, else int32."""
-    scalars = FLOATS if isinstance(if_true, types.Float) else INTEGERS
+    scalars = flags.of(types.float32 if isinstance(if_true, types.Float) else types.int32)
     result = _first_vector(if_true, if_false) or scalars
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         operands = zip(values, signature.args, strict=True)
-        return builder.select(*(_repeat(context, builder, *x, result.dtype) for x in operands))
+        return builder.select(*(_repeat(context, builder, *x, result) for x in operands))
 
     return result(flags, if_true, if_false), lower
 
@@ -196,72 +204,34 @@ def where(typing: Any, flags: Any, if_true: Any, if_false: Any) -> Any:
 @intrinsic
 def repeat(typing: Any, value: Any) -> Any:
     """The same float32 or uint32 in every lane."""
-    result = FLOATS if isinstance(value, types.Float) else WORDS
+    result = LanesType(types.float32 if isinstance(value, types.Float) else types.uint32)
     return result(value), lambda context, builder, signature, values: _repeat(
-        context, builder, values[0], value, result.dtype
+        context, builder, values[0], value, result
     )
 
 
 @intrinsic
 def lane_numbers(typing: Any) -> Any:
-    return WORDS(), lambda *_: ir.Constant(_vector(types.uint32), list(range(LANES)))
-
-
-def _address(context: Any, builder: Any, array: Any, values: Any) -> Any:
-    data = context.make_array(array)(context, builder, values[0]).data
-    return builder.bitcast(builder.gep(data, [values[1]]), _vector(array.dtype).as_pointer())
-
-
-def _loaded_type(array: Any) -> LanesType:
-    return INTEGERS if array.dtype == types.uint8 else LanesType(array.dtype)
-
-
-def _widen(builder: Any, vector: Any) -> Any:
-    is_bytes = vector.type == _vector(types.uint8)
-    return builder.zext(vector, _vector(types.int32)) if is_bytes else vector
+    result = LanesType(types.uint32)
+    return result(), lambda *_: ir.Constant(result.llvm(), list(range(LANES)))
 
 
 @intrinsic
-def load(typing: Any, array: Any, start: Any) -> Any:
-    """array.flat[start : start + LANES], unchecked. Bytes are widened to int32."""
+def join(typing: Any, a: Any, b: Any) -> Any:
+    """One vector of twice the length. A long chain of steps on it keeps more units busy."""
+    result = LanesType(a.dtype, 2 * a.count)
+    return result(a, b), lambda context, builder, _, values: _pick(
+        builder, *values, range(result.count)
+    )
+
+
+@intrinsic
+def halves(typing: Any, joined: Any) -> Any:
+    half = LanesType(joined.dtype, joined.count // 2)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _widen(builder, builder.load(_address(context, builder, array, values), align=1))
+        lanes = range(half.count), range(half.count, joined.count)
+        parts = [_pick(builder, values[0], values[0], part) for part in lanes]
+        return context.make_tuple(builder, signature.return_type, parts)
 
-    return _loaded_type(array)(array, types.intp), lower
-
-
-@intrinsic
-def store(typing: Any, array: Any, start: Any, vector: Any) -> Any:
-    """array.flat[start : start + LANES] = vector, unchecked. Integers are narrowed to bytes."""
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        value = values[2]
-        if array.dtype == types.uint8:
-            value = builder.trunc(value, _vector(types.uint8))
-        builder.store(value, _address(context, builder, array, values), align=1)
-
-    return types.void(array, types.intp, vector), lower
-
-
-@intrinsic
-def gather(typing: Any, array: Any, indices: Any) -> Any:
-    """array.flat[indices], unchecked. Bytes are widened to int32."""
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = context.make_array(array)(context, builder, values[0]).data
-        vector = ir.Constant(_vector(array.dtype), ir.Undefined)
-        for lane in map(_INT, range(LANES)):
-            address = builder.gep(data, [builder.extract_element(values[1], lane)])
-            vector = builder.insert_element(vector, builder.load(address), lane)
-        return _widen(builder, vector)
-
-    return _loaded_type(array)(array, indices), lower
-
-
-def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    """Return zeros that start on a cache line, so that a vector does not straddle two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 64, np.uint8)
-    start = -memory.ctypes.data % 64
-    return memory[start : start + size].view(dtype).reshape(shape)
+    return types.UniTuple(half, 2)(joined), lower

@@ -9,21 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ucanny_hpc.compiled.jit import inline, kernel
-from ucanny_hpc.compiled.lanes import (
-    LANES,
-    Lanes,
-    aligned_zeros,
-    load,
-    multiply_add,
-    repeat,
-    store,
-)
+from ucanny_hpc.compiled.lanes import LANES, Lanes, halves, join, multiply_add, repeat
+from ucanny_hpc.compiled.memory import aligned_zeros, load, store
 
 
 class Blocks(NamedTuple):
     """The blocks that a stage computes: row y has columns[first[y] : first[y + 1]]."""
 
     first: np.ndarray
+    rows: np.ndarray
     columns: np.ndarray
 
 
@@ -34,7 +28,8 @@ class Ring(NamedTuple):
 
 def all_blocks(height: int, width: int) -> Blocks:
     columns = np.arange(0, width, LANES, dtype=np.int32)
-    return Blocks(np.arange(height + 1) * len(columns), np.tile(columns, height))
+    rows = np.repeat(np.arange(height, dtype=np.int32), len(columns))
+    return Blocks(np.arange(height + 1) * len(columns), rows, np.tile(columns, height))
 
 
 def make_ring(rows: int, width: int, reach: int) -> Ring:
@@ -43,6 +38,12 @@ def make_ring(rows: int, width: int, reach: int) -> Ring:
     # An odd number of cache lines a row keeps a column's values in different cache sets.
     pitch = (-(-(width + 2 * margin + LANES) // 16) | 1) * 16
     return Ring(aligned_zeros((1 << (rows - 1).bit_length(), pitch), np.float32), margin)
+
+
+@inline
+def blocks_of(blocks: Blocks, y: int) -> range:
+    # Unsigned indices spare numba its test for negative ones.
+    return range(np.uint64(blocks.first[np.uint64(y)]), np.uint64(blocks.first[np.uint64(y + 1)]))
 
 
 @inline
@@ -62,11 +63,31 @@ def replicate_sides(ring: Ring, y: int, width: int) -> None:
 
 
 @inline
-def _weighted_sum(values: np.ndarray, starts: np.ndarray, x: int, mask: np.ndarray) -> Lanes:
-    total = load(values, starts[0] + x) * mask[0]
-    for tap in range(1, len(mask)):
-        total = multiply_add(load(values, starts[tap] + x), mask[tap], total)
-    return total
+def _load_pair(values: np.ndarray, start: int, left: int, right: int) -> Lanes:
+    return join(load(values, start + left), load(values, start + right))
+
+
+@inline
+def _filter_row(
+    source: np.ndarray,
+    starts: np.ndarray,
+    mask: np.ndarray,
+    blocks: Blocks,
+    y: int,
+    target: Ring,
+) -> None:
+    """Tap k of the symmetric mask weighs the row that begins at starts[k]."""
+    reach, start, last = len(mask) // 2, row_start(target, y), blocks.first[y + 1] - 1
+    for block in range(blocks.first[y], last + 1, 2):
+        left = blocks.columns[np.uint64(block)]
+        right = blocks.columns[np.uint64(min(block + 1, last))]
+        total = _load_pair(source, starts[np.uint64(reach)], left, right) * mask[np.uint64(reach)]
+        for tap in range(reach):
+            before = _load_pair(source, starts[tap], left, right)
+            after = _load_pair(source, starts[np.uint64(2 * reach - tap)], left, right)
+            total = multiply_add(before + after, mask[tap], total)
+        store(target.values, start + left, halves(total)[0])
+        store(target.values, start + right, halves(total)[1])
 
 
 @kernel
@@ -81,7 +102,7 @@ def filter_rows(
     bottom: int,
     starts: np.ndarray,
 ) -> None:
-    """Correlate rows top to bottom with a centred mask, along or across them.
+    """Correlate rows top to bottom with a symmetric mask, along or across them.
 
     Rows beyond `height` are replicated; the source's margins supply the columns.
     """
@@ -94,6 +115,4 @@ def filter_rows(
                 starts[tap] = row_start(source, min(max(y + offset, 0), height - 1))
             else:
                 starts[tap] = row_start(source, y) + offset
-        start = row_start(target, y)
-        for x in blocks.columns[blocks.first[y] : blocks.first[y + 1]]:
-            store(target.values, start + x, _weighted_sum(source.values, starts, x, mask))
+        _filter_row(source.values, starts, mask, blocks, y, target)

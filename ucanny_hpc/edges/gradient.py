@@ -3,16 +3,9 @@
 import numpy as np
 
 from ucanny_hpc.compiled.jit import inline, kernel
-from ucanny_hpc.compiled.lanes import (
-    Lanes,
-    lane_numbers,
-    load,
-    multiply_add,
-    square_root,
-    store,
-    where,
-)
-from ucanny_hpc.compiled.rows import Blocks, Ring, row_start
+from ucanny_hpc.compiled.lanes import Lanes, lane_numbers, multiply_add, square_root, where
+from ucanny_hpc.compiled.memory import load, store
+from ucanny_hpc.compiled.rows import Blocks, Ring, blocks_of, row_start
 from ucanny_hpc.edges.directions import encode_direction
 from ucanny_hpc.edges.grid import Grid, pixel_at
 
@@ -43,7 +36,8 @@ def gradient_rows(
         above, centre = row_start(blurred, max(y - 1, 0)), row_start(blurred, y)
         below = row_start(blurred, min(y + 1, grid.height - 1))
         start = pixel_at(grid, y, 0)
-        for x in blocks.columns[blocks.first[y] : blocks.first[y + 1]]:
+        for block in blocks_of(blocks, y):
+            x = blocks.columns[block]
             along_x, along_y = _sobel(blurred.values, above + x, centre + x, below + x)
             size = square_root(along_x * along_x + along_y * along_y)
             in_frame = lane_numbers() < grid.width - x

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ucanny_hpc.compiled.jit import inline
-from ucanny_hpc.compiled.lanes import aligned_zeros
+from ucanny_hpc.compiled.memory import aligned_zeros
 
 
 class Grid(NamedTuple):

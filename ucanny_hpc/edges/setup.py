@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ucanny_hpc.compiled.lanes import LANES, aligned_zeros
+from ucanny_hpc.compiled.lanes import LANES
+from ucanny_hpc.compiled.memory import aligned_zeros
 from ucanny_hpc.compiled.rows import all_blocks
 from ucanny_hpc.edges.detector import Detector
 from ucanny_hpc.edges.grid import make_grid, pack_bits

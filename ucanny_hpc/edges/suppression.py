@@ -4,18 +4,9 @@ import numpy as np
 
 from ucanny_hpc.compiled.bits import bits_from, store_bits
 from ucanny_hpc.compiled.jit import inline, kernel
-from ucanny_hpc.compiled.lanes import (
-    LANES,
-    Lanes,
-    largest,
-    load,
-    maximum,
-    pack,
-    repeat,
-    unpack,
-    where,
-)
-from ucanny_hpc.compiled.rows import Blocks
+from ucanny_hpc.compiled.lanes import LANES, Lanes, largest, maximum, pack, repeat, unpack, where
+from ucanny_hpc.compiled.memory import load
+from ucanny_hpc.compiled.rows import Blocks, blocks_of
 from ucanny_hpc.edges.directions import FIRST_DIAGONAL, LEFTWARD, SLOPE, STEEP
 from ucanny_hpc.edges.grid import Grid, pixel_at
 
@@ -57,7 +48,8 @@ def suppress_rows(
     for y in range(top, bottom):
         above, centre = pixel_at(grid, max(y - 1, 0), 0), pixel_at(grid, y, 0)
         below = pixel_at(grid, min(y + 1, grid.height - 1), 0)
-        for x in blocks.columns[blocks.first[y] : blocks.first[y + 1]]:
+        for block in blocks_of(blocks, y):
+            x = blocks.columns[block]
             size = where(unpack(bits_from(wanted, centre + x)), load(magnitude, centre + x), 0.0)
             kept = pack(size > floor)
             if kept:

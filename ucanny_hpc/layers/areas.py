@@ -6,7 +6,8 @@ import numpy as np
 
 from ucanny_hpc.compiled.elementary import log2
 from ucanny_hpc.compiled.jit import inline, kernel
-from ucanny_hpc.compiled.lanes import LANES, gather, load, maximum, minimum, store, to_floats, where
+from ucanny_hpc.compiled.lanes import LANES, maximum, minimum, to_floats, where
+from ucanny_hpc.compiled.memory import gather, load, store
 from ucanny_hpc.edges.directions import STEEP, slope_of
 from ucanny_hpc.edges.grid import Grid
 from ucanny_hpc.layers.outlines import Outlines

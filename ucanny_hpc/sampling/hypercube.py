@@ -14,16 +14,15 @@ from ucanny_hpc.compiled.jit import entry, inline
 from ucanny_hpc.compiled.lanes import (
     LANES,
     Lanes,
-    load,
     minimum,
     multiply_add,
     multiply_high,
     rotate_left,
     square_root,
-    store,
     to_floats,
     where,
 )
+from ucanny_hpc.compiled.memory import load, store
 from ucanny_hpc.sampling.generator import Key, threefry
 
 _GOLDEN = 0x9E3779B9
@@ -86,6 +85,8 @@ def stratum_and_jitter(
 
     The first word enters last, by addition, so every draw is uniform whatever the rest does.
     """
+    zeros = inputs ^ inputs
+    batch, position = zeros + batch, zeros + position
     offset, key = threefry(design.key, inputs, batch)
     shift = multiply_high(offset, design.size)
     stratum = _add_modulo(_permute(design, position, key), shift, design.size)

@@ -7,16 +7,23 @@ import numpy as np
 from ucanny_hpc.compiled.jit import inline, kernel
 from ucanny_hpc.compiled.lanes import (
     Lanes,
+    halves,
+    join,
     lane_numbers,
-    load,
     maximum,
     minimum,
     multiply_add,
     nearest_integer,
-    repeat,
-    store,
 )
-from ucanny_hpc.compiled.rows import Blocks, Ring, filter_rows, replicate_sides, row_start
+from ucanny_hpc.compiled.memory import load, store
+from ucanny_hpc.compiled.rows import (
+    Blocks,
+    Ring,
+    blocks_of,
+    filter_rows,
+    replicate_sides,
+    row_start,
+)
 from ucanny_hpc.sampling.hypercube import Design, standard_normal
 
 UNPERTURBED = -1
@@ -54,16 +61,30 @@ class NoiseRings(NamedTuple):
     starts: np.ndarray
 
 
+@inline
+def _locate(blocks: Blocks, block: int, width: int, ring: Ring) -> tuple[Lanes, int]:
+    """Return the numbers of a block's pixels, and its place in the ring."""
+    y, x = blocks.rows[np.uint64(block)], blocks.columns[np.uint64(block)]
+    return lane_numbers() + (y * width + x), row_start(ring, y) + x
+
+
 @kernel
 def _draw_rows(image: NoisyImage, sample: int, ring: Ring, top: int, bottom: int) -> None:
     design, blocks = image.design, image.field_blocks
     width = image.width + len(image.correlation) - 1
-    batch, position = repeat(sample // design.size), repeat(sample % design.size)
-    for y in range(top, bottom):
-        start = row_start(ring, y)
-        for x in blocks.columns[blocks.first[y] : blocks.first[y + 1]]:
-            pixels = lane_numbers() + (y * width + x)
-            store(ring.values, start + x, standard_normal(design, pixels, batch, position))
+    batch, position = divmod(sample, design.size)
+    last = blocks.first[bottom] - 1
+    # Four blocks at once, since one draw is a long chain of steps that wait for each other.
+    for block in range(blocks.first[top], last + 1, 4):
+        a, place_a = _locate(blocks, block, width, ring)
+        b, place_b = _locate(blocks, min(block + 1, last), width, ring)
+        c, place_c = _locate(blocks, min(block + 2, last), width, ring)
+        d, place_d = _locate(blocks, min(block + 3, last), width, ring)
+        front, back = halves(standard_normal(design, join(join(a, b), join(c, d)), batch, position))
+        store(ring.values, place_a, halves(front)[0])
+        store(ring.values, place_b, halves(front)[1])
+        store(ring.values, place_c, halves(back)[0])
+        store(ring.values, place_d, halves(back)[1])
 
 
 @kernel
@@ -103,7 +124,8 @@ def perturb_rows(
     for y in range(max(top, 0), min(bottom, height)):
         start, deviates = row_start(target, y), row_start(rings.deviates, y + reach) + reach
         deviations = min(y, len(image.deviation) - 1) * pitch
-        for x in image.blocks.columns[image.blocks.first[y] : image.blocks.first[y + 1]]:
+        for block in blocks_of(image.blocks, y):
+            x = image.blocks.columns[block]
             value = load(image.values, y * pitch + x)
             if sample != UNPERTURBED:
                 deviate = load(rings.deviates.values, deviates + x)
