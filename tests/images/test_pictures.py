@@ -47,6 +47,13 @@ def test_a_shape_in_alpha_alone_is_read(tmp_path, grey):
     assert_array_equal(select(tmp_path / "a.png").image, alpha)
 
 
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+def test_a_transparent_colour_keeps_its_value(tmp_path, mode):
+    key = 10 if mode == "L" else (10, 10, 10)
+    Image.fromarray(block()).convert(mode).save(tmp_path / "a.png", transparency=key)
+    assert_array_equal(select(tmp_path / "a.png").image, block())
+
+
 @pytest.mark.parametrize(("inside", "background"), [(20, 255), (220, 0)])
 def test_transparent_pixels_hide_their_colour(inside, background):
     alpha = block(inside=255, outside=0)

@@ -85,6 +85,21 @@ def test_each_series_is_a_frame_with_its_own_scale(tmp_path):
     assert [select(path, frame=k).pixel_size.row for k in (0, 1)] == [1, 3]
 
 
+def test_an_ome_set_spans_files(write, tmp_path):
+    planes = "".join(
+        f'<TiffData FirstC="{k}" PlaneCount="1"><UUID FileName="{k}.tif">id{k}</UUID></TiffData>'
+        for k in range(2)
+    )
+    sizes = 'DimensionOrder="XYCZT" SizeX="30" SizeY="20" SizeC="2" SizeZ="1" SizeT="1"'
+    for k, plane in enumerate(stack(2)):
+        xml = f'<OME UUID="id{k}"><Image><Pixels {sizes}>{planes}</Pixels></Image></OME>'
+        write(plane, f"{k}.tif", description=f'<?xml version="1.0"?>{xml}', metadata=None)
+    assert_array_equal(read_image(tmp_path / "0.tif"), stack(2))
+    (tmp_path / "1.tif").unlink()
+    with pytest.raises(InputError, match="plane is missing"):
+        select(tmp_path / "0.tif", channel=1)
+
+
 def test_a_thumbnail_is_not_a_frame(tmp_path):
     with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
         tiff.write(block()[::5, ::3], subfiletype=1, metadata=None)

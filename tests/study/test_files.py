@@ -57,6 +57,7 @@ def test_flags_override_the_file_and_its_sweep(study):
         ("sigma = 1,5", "decimal comma"),
         ("sigma = 1:2", "straight quotes"),
         ("sampler = “lhs”", "straight quotes"),
+        ("seed\N{NO-BREAK SPACE}= 1", "no-break space"),
         ("samples = 1.000", "ambiguous"),
         ("noise = nan", "SD in grey levels"),
         ('mask = "masks\\cell.png"', "with /"),

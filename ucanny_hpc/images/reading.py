@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import importlib
+import logging
 import os
+import textwrap
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
@@ -19,6 +21,10 @@ from ucanny_hpc.parsing import ARRAY_MARKER
 
 if TYPE_CHECKING:
     import xarray as xr
+
+# Without a handler, the decoders' remarks on a flawed file would bury our own message.
+for _library in ("tifffile", "imagecodecs"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
 
 # DICOM comes first, because its preamble may imitate a TIFF header.
 _SIGNATURES = (
@@ -94,7 +100,7 @@ def open_raster(source: Any, frame: int | None = None, role: str = "image") -> I
         raise InputError(f"{subject}: it does not fit in the memory available.") from error
     except Exception as error:
         # Decoders meet damaged bytes with every kind of exception.
-        reason = str(error).strip().partition("\n")[0][:200] or type(error).__name__
+        reason = textwrap.shorten(str(error), 200, placeholder=" ...") or type(error).__name__
         raise InputError(
             f"{subject}: it is damaged, cut short or of an unsupported kind ({reason}). "
             "Copy or export it again."

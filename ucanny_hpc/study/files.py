@@ -81,6 +81,8 @@ def _explain(error: tomllib.TOMLDecodeError, lines: list[str]) -> str:
     line = (lines[int(position[1]) - 1] if position else lines[-1]).strip()
     if "overwrite" in str(error) or "twice" in str(error):
         cure = "Give each key once."
+    elif "\N{NO-BREAK SPACE}" in line:
+        cure = "It has a no-break space, as text from a web page does. Type the spaces again."
     elif "\\" in line:
         cure = "Write paths with / and not \\."
     elif TIGHT_COMMA.search(line) and "(" not in line and ":" not in line:

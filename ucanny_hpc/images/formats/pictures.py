@@ -30,7 +30,10 @@ def open_png(path: Path, frame: int | None) -> Iterator[Raster]:
             raise InputError("it is an animated PNG. Export its frames as a TIFF stack.")
         picture.verify()
         # Pillow would cut 16-bit colour to 8 bits.
-        yield _raster(picture, png_decode(path.read_bytes()))
+        pixels = png_decode(path.read_bytes())
+        if "transparency" in picture.info and picture.mode != "P":
+            pixels = pixels[..., :-1]  # one value is marked transparent, but is still a value
+        yield _raster(picture, pixels)
 
 
 @contextmanager

@@ -1,10 +1,9 @@
 """TIFF: plain, compressed, BigTIFF, ImageJ, OME, and those of FEI and Zeiss microscopes."""
 
 import functools
-import logging
 import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,9 +23,6 @@ from ucanny_hpc.images.raster import (
     picture_channels,
     upright,
 )
-
-# Without a handler, tifffile's remarks on a damaged file would bury our message.
-logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 _AXES = {"Y": "y", "X": "x", "C": "channel", "S": "channel"}
 _SIDE_PICTURES = ("thumbnail", "label", "macro", "overview")
@@ -103,7 +99,10 @@ def _taker(tiff: Any, series: Any) -> Callable[[tuple[Any, ...]], np.ndarray]:
         ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))
         if max(ends) > page.parent.filehandle.size:
             raise ValueError("the file ends before its pixels do")
-        return tiff.asarray(key=number, series=series).reshape(shape[split:])
+        # The other files of an OME set are closed once their headers have been read.
+        with closing(page.parent.filehandle) as file:
+            file.open()
+            return page.asarray().reshape(shape[split:])
 
     return lambda index: decode(index[:split])[index[split:]]
 
