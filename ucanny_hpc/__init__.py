@@ -1,0 +1,30 @@
+"""Object areas from images, with their uncertainty, by Monte Carlo through Canny."""
+
+import importlib
+from typing import Any
+
+from ucanny_hpc.errors import InputError, RunError, UcannyError
+
+# The module of each function. It is imported on first use, which keeps this import instant.
+_EXPORTS = {
+    "compare": "api.comparing",
+    "open": "api.opening",
+    "read_image": "images.reading",
+    "run": "api.running",
+    "status": "api.status",
+}
+
+__all__ = ["InputError", "RunError", "UcannyError"]
+__all__ += [name for name in _EXPORTS if name != "open"]  # `import *` must not hide the built-in
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version(__name__)
+    if name not in _EXPORTS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_EXPORTS[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*__all__, *_EXPORTS, "__version__"})

@@ -1,0 +1,1 @@
+"""The functions that `ucanny_hpc` exports, which the commands call too."""

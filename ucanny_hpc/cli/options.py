@@ -1,0 +1,56 @@
+"""Arguments that commands share, and a flag for every setting."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ucanny_hpc.study.settings import Settings
+
+Source = Annotated[
+    str,
+    typer.Argument(metavar="IMAGE|STUDY.toml", help="An image, a quoted glob or a study file."),
+]
+Output = Annotated[
+    Path, typer.Option("--output", "-o", metavar="STORE", help="The Zarr store for the results.")
+]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace the store instead of resuming it.")
+]
+
+
+def with_settings(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command a flag for each setting, and pass it those that were typed as `settings`."""
+
+    @functools.wraps(command)
+    def wrapper(**arguments: Any) -> None:
+        typed = {name: arguments.pop(name) for name in Settings.model_fields}
+        command(**arguments, settings={k: value for k, value in typed.items() if value is not None})
+
+    signature = inspect.signature(command)
+    own = [parameter for name, parameter in signature.parameters.items() if name != "settings"]
+    parameters = [*own, *map(_flag, Settings.model_fields)]
+    wrapper.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapper
+
+
+def _flag(name: str) -> inspect.Parameter:
+    """Values stay text, since Settings reads and checks them the same way wherever they are from."""
+    field = Settings.model_fields[name]
+    is_switch = isinstance(field.default, bool)
+    default = "" if field.default is None or is_switch else f"  [default: {field.default}]"
+    option = typer.Option(
+        help=f"{field.description}{default}",
+        metavar=None if is_switch else "VALUE",
+        show_default=False,
+    )
+    return inspect.Parameter(
+        name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=None,
+        annotation=Annotated[(bool if is_switch else str) | None, option],
+    )

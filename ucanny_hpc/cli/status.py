@@ -1,0 +1,60 @@
+"""`ucanny status`: how far a store is, and what is working on it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ucanny_hpc.terminal import count, duration, printable
+
+if TYPE_CHECKING:
+    from ucanny_hpc.store.progress import Progress
+
+LISTED_CASES = 20
+
+
+def status(
+    store: Annotated[Path, typer.Argument(metavar="STORE", help="A store, finished or not.")],
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Also read every chunk and test its checksum.")
+    ] = False,
+) -> None:
+    """Show a run's progress, its time left and its cluster jobs."""
+    from ucanny_hpc.api.status import status as read_status
+    from ucanny_hpc.cluster.slurm.status import describe_jobs
+    from ucanny_hpc.store.folder import state_folder
+
+    progress = read_status(store, verify=verify)
+    jobs = describe_jobs(state_folder(store.expanduser().resolve()))
+    print(printable("\n".join([*_describe(progress), _verdict(progress, bool(jobs)), *jobs])))
+
+
+def _describe(progress: "Progress") -> Iterator[str]:
+    percent = 100 * progress.done // max(1, progress.total)
+    if progress.cases:
+        yield f"Samples: {progress.done:,} of {progress.total:,} done ({percent}%)"
+    else:
+        yield "Samples: none yet"
+    if progress.cases and progress.cases[0].name:
+        failed = [case for case in progress.cases if case.failure]
+        pending = [case for case in progress.cases if case.done < case.total and not case.failure]
+        finished = len(progress.cases) - len(failed) - len(pending)
+        yield f"Cases: {finished:,} of {len(progress.cases):,} finished, {len(failed):,} failed"
+        yield from (f"  {case.name} failed: {case.failure}" for case in failed)
+        yield from (f"  {c.name}: {c.done:,} of {c.total:,}" for c in pending[:LISTED_CASES])
+        if len(pending) > LISTED_CASES:
+            yield f"  and {len(pending) - LISTED_CASES:,} more"
+    if damaged := sum(case.damaged_chunks for case in progress.cases):
+        yield f"Damaged or missing: {count(damaged, 'chunk')}"
+
+
+def _verdict(progress: "Progress", used_cluster: bool) -> str:
+    if progress.running:
+        left = progress.seconds_left
+        return "State: running" + ("" if left is None else f", about {duration(left)} left")
+    if progress.finished:
+        return "State: finished"
+    if used_cluster:
+        return "State: no driver is running. Unless one is queued below, the same command resumes."
+    return "State: stopped before the end. The same command resumes the run."

@@ -1,0 +1,56 @@
+"""How many samples make a task, which is also a chunk of the store."""
+
+import math
+
+from ucanny_hpc.store.schema import (
+    MAX_PLANE_CHUNK_PIXELS,
+    Chunking,
+    bytes_per_sample,
+    kept_sample_count,
+)
+from ucanny_hpc.study.model import Study
+
+# A rough model is enough: no result depends on it, and the same study always gets the same chunks.
+SECONDS_PER_SAMPLE, SECONDS_PER_PIXEL, SECONDS_PER_LAYER = 10e-6, 1.5e-9, 3e-6
+
+TASK_SECONDS = 1.0
+SHORTEST_TASK_SECONDS = 0.05
+TASKS_PER_CORE = 8  # so that a short run keeps every core busy to its end, and shows progress
+MAX_CHUNKS = 10_000  # parallel file systems limit the number of files
+MAX_CHUNK_BYTES = 2**26
+LABEL_CHUNK_PIXELS = MAX_PLANE_CHUNK_PIXELS // 8  # small enough to be compressed from the cache
+
+
+def seconds_per_sample(study: Study) -> float:
+    return (
+        SECONDS_PER_SAMPLE
+        + SECONDS_PER_PIXEL * study.image.size
+        + SECONDS_PER_LAYER * study.reference.layer_count
+    )
+
+
+def tasks_per_case(cores: int, cases: int) -> int:
+    """Return the fewest tasks that each case should be cut into."""
+    return math.ceil(TASKS_PER_CORE * cores / cases)
+
+
+def choose_chunking(study: Study, fewest_tasks: int) -> Chunking:
+    settings = study.settings
+    cost = seconds_per_sample(study)
+    size = min(TASK_SECONDS / cost, settings.samples / fewest_tasks)
+    size = max(size, SHORTEST_TASK_SECONDS / cost, settings.samples / MAX_CHUNKS)
+    largest = max(1, MAX_CHUNK_BYTES // bytes_per_sample(study.reference.layer_count))
+    samples = min(settings.chunk_size or _round_up(size), largest)
+
+    kept = kept_sample_count(settings.keep_labels, samples)
+    labels = max(1, min(kept, LABEL_CHUNK_PIXELS // study.image.size))
+    if kept_sample_count(settings.keep_labels, samples + 1) > samples:
+        while samples % labels:
+            labels -= 1
+    return Chunking(samples, labels)
+
+
+def _round_up(size: float) -> int:
+    """Round up to two significant digits, which leaves a number with divisors."""
+    step = 10 ** max(0, math.floor(math.log10(size)) - 1)
+    return math.ceil(size / step) * step

@@ -1,0 +1,60 @@
+"""A Dask cluster of threads in this process, with no open port.
+
+The kernels release the GIL, so threads use every core. They start in milliseconds, share one copy
+of the image, and need no `__main__` guard.
+"""
+
+import contextlib
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+import dask
+from dask.system import cpu_count
+from distributed import Client, Scheduler, SpecCluster, Worker
+from distributed.comm import inproc
+
+from ucanny_hpc.cluster.backend import Backend
+
+CONFIGURATION = {
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    "distributed.worker.profile.enabled": False,
+    # A laptop that sleeps must not find its only worker declared dead.
+    "distributed.scheduler.worker-ttl": None,
+}
+
+
+class _Scheduler(Scheduler):
+    def start_http_server(self, *arguments: Any, **options: Any) -> None:
+        """Dask serves HTTP even with no dashboard, and has no setting against it."""
+
+
+class _Worker(Worker):
+    def start_http_server(self, *arguments: Any, **options: Any) -> None:
+        """See `_Scheduler`."""
+
+    async def close(self, *arguments: Any, **options: Any) -> Any:
+        # A task that is compiling cannot be interrupted, and may not write once the run is over.
+        return await super().close(*arguments, **options | {"executor_wait": False})
+
+
+def core_count(workers: int | None) -> int:
+    return workers or cpu_count()
+
+
+@contextlib.contextmanager
+def local_backend(workers: int | None) -> Iterator[Backend]:
+    # This only labels in-process addresses. Unset, Dask looks for a route to the internet, and
+    # warns on a node that has none.
+    inproc.global_manager._ip = inproc.global_manager._ip or "127.0.0.1"
+    # A worker with a memory limit pauses when it nears it, and the run would hang.
+    worker_options = {"nthreads": core_count(workers), "memory_limit": 0}
+    with dask.config.set(CONFIGURATION):
+        cluster = SpecCluster(
+            scheduler={"cls": _Scheduler, "options": {"protocol": "inproc", "dashboard": False}},
+            workers={0: {"cls": _Worker, "options": {"protocol": "inproc", **worker_options}}},
+            silence_logs=logging.CRITICAL,
+        )
+    with cluster, Client(cluster, set_as_default=False) as client:
+        yield Backend(client)

@@ -1,0 +1,133 @@
+"""One study's group in a store: making it, extending it and reading the study back."""
+
+import contextlib
+import json
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from ucanny_hpc.store import schema
+from ucanny_hpc.store.array import METADATA, Array, write_atomically
+from ucanny_hpc.store.attributes import TEXT_FIELDS, stored_settings, study_attributes
+from ucanny_hpc.store.group import (
+    Metadata,
+    encode,
+    group_metadata,
+    members,
+    read_group,
+    write_group,
+)
+from ucanny_hpc.study.model import Reference, Study
+
+
+class Case:
+    """The arrays and attributes of one study, as its metadata stood when it was opened."""
+
+    def __init__(self, folder: Path, group: Metadata) -> None:
+        self.folder = folder
+        self.group = group
+        self.attributes = group["attributes"]
+        self.arrays = {
+            name: Array.from_metadata(folder / name, metadata)
+            for name, metadata in members(group).items()
+        }
+        self.done = self.arrays["done"]
+        self.samples, self.chunk_size = self.done.shape[0], self.done.chunks[0]
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        return cls(folder, read_group(folder))
+
+    @classmethod
+    def create(
+        cls,
+        folder: Path,
+        study: Study,
+        chunking: schema.Chunking,
+        swept: Mapping[str, Any] | None = None,
+    ) -> Self:
+        """Write a case with no samples done. Readers see nothing until all of it is there."""
+        attributes = study_attributes(study)
+        if swept is not None:
+            attributes |= {"case": folder.name, "swept": json.dumps(swept)}
+        arrays = schema.describe_arrays(study, chunking, swept=swept is not None)
+        case = cls(folder, group_metadata(attributes, arrays))
+        folder.mkdir(exist_ok=True)
+        for name, metadata in arrays.items():
+            (folder / name).mkdir(exist_ok=True)
+            (folder / name / METADATA).write_bytes(encode(metadata))
+        for name, values in case.fixed_values(study).items():
+            case.arrays[name].write(values)
+        write_group(folder, case.group)
+        return case
+
+    def fixed_values(self, study: Study) -> dict[str, np.ndarray]:
+        values = schema.fixed_values(study)
+        if "sweep_layer" in self.arrays:
+            values["sweep_layer"] = np.zeros_like(values["layer"])
+        return values
+
+    def sample_arrays(self) -> dict[str, Array]:
+        """Return the arrays that tasks write."""
+        return {
+            name: array
+            for name, array in self.arrays.items()
+            if array.dimensions[0] in schema.SAMPLE_DIMENSIONS
+        }
+
+    def extended(self, samples: int) -> Self:
+        """Make room for more samples. Chunks are padded with fill, so only metadata changes."""
+        settings = stored_settings(self.attributes).replace(samples=samples)
+        sizes = {
+            "sample": samples,
+            "kept_sample": schema.kept_sample_count(settings.keep_labels, samples),
+        }
+        arrays = dict(members(self.group))
+        for name, array in self.sample_arrays().items():
+            arrays[name] = arrays[name] | {"shape": [sizes[array.dimensions[0]], *array.shape[1:]]}
+        group = group_metadata(self.attributes | {"settings": settings.to_json()}, arrays)
+        write_group(self.folder, group)
+        case = type(self)(self.folder, group)
+        case.restore_array_metadata()
+        return case
+
+    def restore_array_metadata(self) -> None:
+        """Make each array's own zarr.json agree with the group's."""
+        for name, metadata in members(self.group).items():
+            file, content = self.folder / name / METADATA, encode(metadata)
+            with contextlib.suppress(FileNotFoundError):
+                if file.read_bytes() == content:
+                    continue
+            file.parent.mkdir(exist_ok=True)
+            write_atomically(file, content)
+
+    def done_in_chunk(self, chunk: int) -> int:
+        """Return how many samples of a chunk are done. They are always its first."""
+        if not self.done.file((chunk,)).exists():
+            return 0
+        return int(np.count_nonzero(self.done.read_chunk((chunk,))))
+
+    def read_study(self) -> Study:
+        return assemble_study(
+            self.attributes, lambda name: self.arrays[name].read() if name in self.arrays else None
+        )
+
+
+def assemble_study(attributes: Mapping[str, Any], read: Callable[[str], Any]) -> Study:
+    """Return the study that was stored, given a function that reads a variable or gives None."""
+    return Study(
+        settings=stored_settings(attributes),
+        automatic=tuple(attributes["automatic"]),
+        image=read("image"),
+        mask=read("mask"),
+        noise_map=read("noise"),
+        origin=tuple(attributes["origin"]),
+        reference=Reference(
+            labels=read("reference"),
+            dropped=json.loads(attributes["dropped"]),
+            **{name: read(name) for name in schema.LAYER_COLUMNS},
+        ),
+        **{name: attributes[name] for name in TEXT_FIELDS},
+    )

@@ -1,0 +1,140 @@
+"""The store's folder: whose it is, the driver's lock, and emptying it."""
+
+import contextlib
+import errno
+import fcntl
+import os
+import re
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from ucanny_hpc.errors import InputError, RunError
+from ucanny_hpc.store.array import METADATA, PARTIAL
+from ucanny_hpc.store.group import find_group, is_sweep, listed_cases
+from ucanny_hpc.store.schema import VARIABLES
+
+ARRAY_FILE = re.compile(rf"{METADATA}|c(\.\d+)+|\w+{PARTIAL}")
+LOCK = "lock"
+LOCK_RETRY_SECONDS = 0.05
+
+
+def state_folder(store: Path) -> Path:
+    """Return the folder for what belongs to a run and not to its results."""
+    return store / ".ucanny"
+
+
+@contextlib.contextmanager
+def claim(store: Path, wait: float = 2) -> Iterator[Path]:
+    """Hold the only right to write a store, and give its state folder.
+
+    The folder must be new, empty or a store of ours. It is removed again if it was made here and
+    nothing was put in it. The system releases the lock of a process that is killed.
+    """
+    state = state_folder(store)
+    made: list[Path] = []
+    try:
+        try:
+            _require_ours(store)
+            made = [folder for folder in (store, *store.parents) if not folder.exists()]
+            lock = _lock(state / LOCK, wait)
+        except OSError as error:
+            raise InputError(
+                f"Cannot write to {store}: {error.strerror}. Choose another output."
+            ) from None
+        with lock:
+            try:
+                yield state
+            finally:
+                with contextlib.suppress(OSError):
+                    (state / LOCK).unlink()
+    finally:
+        with contextlib.suppress(OSError):
+            state.rmdir()
+        with contextlib.suppress(OSError):
+            for folder in made:
+                folder.rmdir()
+
+
+def _require_ours(store: Path) -> None:
+    group = find_group(store)
+    if group is not None and "case" in group["attributes"] and find_group(store.parent):
+        raise InputError(
+            f"{store} is one case of the sweep {store.parent}. "
+            "Run the sweep's study file on that store, or choose another output."
+        )
+    unfinished = state_folder(store).is_dir() and not (store / METADATA).exists()
+    if group is None and store.exists() and not unfinished:
+        if store.is_dir() and not any(store.iterdir()):
+            return
+        raise InputError(
+            f"{store} exists and is not a ucanny store, so it is left alone, even with "
+            f"--overwrite. Choose another output. (If it was a store, its {METADATA} is lost.)"
+        )
+
+
+def _lock(file: Path, wait: float) -> BinaryIO:
+    deadline = time.monotonic() + wait
+    while True:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with (
+            contextlib.ExitStack() as stack,
+            contextlib.suppress(BlockingIOError, FileNotFoundError),
+        ):
+            lock = stack.enter_context(file.open("ab"))
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            # The last holder may have unlinked the file since we opened it.
+            if os.path.samestat(os.fstat(lock.fileno()), file.stat()):
+                stack.pop_all()
+                return lock
+        if time.monotonic() >= deadline:
+            store = file.parent.parent
+            raise InputError(
+                f"Another run is writing to {store}. Wait for it, stop it, or choose another "
+                "output. `ucanny status` shows how far it is."
+            )
+        time.sleep(LOCK_RETRY_SECONDS)
+
+
+def is_claimed(store: Path) -> bool:
+    """Return whether a live driver holds the store."""
+    try:
+        with (state_folder(store) / LOCK).open("rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def clear(folder: Path) -> None:
+    """Remove a store's or a case's arrays, but no file that the user keeps among them."""
+    group = find_group(folder)
+    if group is not None and is_sweep(group):
+        for name in listed_cases(group):
+            case = folder / name
+            if case.parent == folder and name != ".." and case.is_dir() and not case.is_symlink():
+                clear(case)
+                with contextlib.suppress(OSError):
+                    case.rmdir()
+    # From here on, a kill leaves a folder that the next run clears again.
+    (folder / METADATA).unlink(missing_ok=True)
+    for entry in list(folder.iterdir()):
+        if entry.name in VARIABLES and entry.is_dir() and not entry.is_symlink():
+            for file in list(entry.iterdir()):
+                if ARRAY_FILE.fullmatch(file.name):
+                    file.unlink()
+            with contextlib.suppress(OSError):
+                entry.rmdir()
+
+
+@contextlib.contextmanager
+def explained_write_errors(store: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        raise RunError(
+            f"Cannot write to {store}: {error.strerror or error}. Finished samples are kept. "
+            f"{'Free some space' if full else 'Put that right'} and run the same command to resume."
+        ) from error

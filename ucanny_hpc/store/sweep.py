@@ -1,0 +1,100 @@
+"""The root of a sweep: its list of cases, and the ids that follow an object through them."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ucanny_hpc.layers.pairing import Placed, pair_layers
+from ucanny_hpc.store.attributes import require_equal, settings_text, stored_settings
+from ucanny_hpc.store.case import Case
+from ucanny_hpc.store.group import (
+    Metadata,
+    find_group,
+    group_metadata,
+    listed_cases,
+    members,
+    write_group,
+)
+from ucanny_hpc.study.settings import Settings
+from ucanny_hpc.study.sweep import Plan
+
+
+class SweepRoot:
+    """Lists the plan's cases and those that earlier runs put in the store, which are kept."""
+
+    def __init__(self, store: Path, plan: Plan, stored: Metadata | None) -> None:
+        self._store, self._settings = store, plan.settings
+        self._cases = {case.name: case.swept for case in plan.cases}
+        self.failed: dict[str, str] = {}
+        if stored is not None:
+            earlier = listed_cases(stored)
+            require_equal(
+                store,
+                _shared(stored_settings(stored["attributes"]), next(iter(earlier.values()))),
+                _shared(plan.settings, plan.cases[0].swept),
+            )
+            for name, swept in earlier.items():
+                if find_group(store / name) is not None:
+                    self._cases.setdefault(name, swept)
+
+    def write(self) -> None:
+        """Record the cases, with a copy of the metadata of each that exists, as xarray expects."""
+        consolidated = {}
+        for name in self._cases:
+            if (group := find_group(self._store / name)) is not None:
+                consolidated[name] = group_metadata(group["attributes"], {})
+                consolidated |= {f"{name}/{key}": value for key, value in members(group).items()}
+        attributes = {
+            "settings": settings_text(self._settings),
+            "cases": json.dumps(self._cases),
+            "failed": json.dumps(self.failed),
+        }
+        write_group(self._store, group_metadata(attributes, consolidated))
+
+    def is_empty(self) -> bool:
+        return not any(find_group(self._store / name) for name in self._cases)
+
+    def cases_by_image(self) -> list[list[str]]:
+        """Return the names of the cases that share each image."""
+        names: dict[tuple[Any, Any], list[str]] = {}
+        for name, swept in self._cases.items():
+            names.setdefault((swept.get("image"), swept.get("frame")), []).append(name)
+        return list(names.values())
+
+
+def _shared(settings: Settings, swept: Mapping[str, Any]) -> dict[str, Any]:
+    return {**settings.identity(), **dict.fromkeys(swept, "swept")}
+
+
+def number_objects(folders: Sequence[Path]) -> None:
+    """Write `sweep_layer` in the cases of one image. The first case's layer ids are kept."""
+    founders: list[tuple[Case, np.ndarray]] = []  # the cases in which some object was first seen
+    count = 0
+    for folder in folders:
+        if (group := find_group(folder)) is None:
+            continue
+        case = Case(folder, group)
+        placed = _place(case)
+        ids = np.zeros(len(placed.parent_layer), np.int32)
+        for founder, known in founders:
+            if ids.all():
+                break
+            offered = np.append(0, known)[pair_layers(placed, _place(founder))]
+            ids = np.where((ids == 0) & ~np.isin(offered, ids), offered, ids)
+        if new := np.count_nonzero(ids == 0):
+            ids[ids == 0] = count + 1 + np.arange(new)
+            count += new
+            founders.append((case, ids))
+        case.arrays["sweep_layer"].write(ids)
+
+
+def _place(case: Case) -> Placed:
+    return Placed(
+        case.arrays["reference"].read(),
+        case.arrays["parent_layer"].read(),
+        tuple(case.attributes["origin"]),
+        stored_settings(case.attributes).rebin,
+    )
