@@ -22,7 +22,7 @@ class Calibration:
     """A pixel size or its absence, and the reason in words."""
 
     pixel_size: PixelSize | None = None
-    source: str = "none in the file"
+    source: str = "the file has none"
 
     @classmethod
     def declared(cls, row: Length, column: Length, source: str) -> Calibration:
@@ -31,7 +31,7 @@ class Calibration:
             size = PixelSize.from_lengths(*[(float(v), str(unit)) for v, unit in (row, column)])
         except (TypeError, ValueError):
             spacing = " by ".join(f"{value} {unit!r}" for value, unit in (row, column))
-            return cls(None, f"none: {source} gives {spacing}, which is not a size")
+            return cls(None, f"{source} gives {spacing}, which is not a size")
         return cls(PixelSize(_as_typed(size.row), _as_typed(size.column), size.unit), source)
 
     @classmethod
@@ -44,7 +44,7 @@ class Calibration:
         is_default = dpi < COARSEST_MEASURED_DPI or any(abs(dpi / d - 1) < 0.005 for d in PRINT_DPI)
         if dpi > FINEST_DEFAULT_DPI * 1.005 or not (unit == "inch" or is_default):
             return cls.declared((1 / rows, unit), (1 / columns, unit), source)
-        return cls(None, f"none: {dpi:.4g} dpi is taken for a screen or print resolution")
+        return cls(None, f"{dpi:.0f} dpi is taken for a screen or print resolution")
 
     def transposed(self) -> Calibration:
         size = self.pixel_size

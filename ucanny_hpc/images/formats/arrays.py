@@ -78,11 +78,11 @@ def _calibration(array: Any, rows: str, columns: str) -> Calibration:
         if row and column:
             return Calibration.declared(row, column, "the array's coordinates")
         if "units" in array[rows].attrs:
-            return Calibration(None, "none: the array's coordinates are not evenly spaced lengths")
+            return Calibration(None, "the array's coordinates are not evenly spaced lengths")
     if "pixel_size" in array.attrs:
         size = PixelSize.parse(array.attrs["pixel_size"])
         return Calibration(size, "the array's pixel_size attribute")
-    return Calibration(None, "none in the array")
+    return Calibration(None, "the array has none")
 
 
 def _spacing(coordinate: Any) -> Length | None:

@@ -121,5 +121,5 @@ def _calibration(dataset: Any, frame: int) -> Calibration:
         and region.get("PhysicalUnitsYDirection") == _CENTIMETRES
     }
     if len(regions) > 1:
-        return Calibration(None, "none: the ultrasound regions differ in scale")
+        return Calibration(None, "the ultrasound regions differ in scale")
     return spacing(regions.pop(), "ultrasound region", "cm") if regions else Calibration()

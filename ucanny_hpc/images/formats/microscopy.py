@@ -78,5 +78,5 @@ def _mrc_calibration(mrc: Any) -> Calibration:
     lengths, counts = header.cella.tolist(), (int(header.mx), int(header.my), int(header.mz))
     row, column = (counts[axis - 1] and lengths[axis - 1] / counts[axis - 1] for axis in order)
     if row == column and row in (0, 1):
-        return Calibration(None, f"none: {row:g} angstrom is what MRC files hold when unset")
+        return Calibration(None, f"{row:g} angstrom is what MRC files hold when unset")
     return Calibration.declared((row, "angstrom"), (column, "angstrom"), "MRC cell size")

@@ -89,6 +89,7 @@ def _taker(tiff: Any, series: Any) -> Callable[[tuple[Any, ...]], np.ndarray]:
     @functools.lru_cache(maxsize=1)
     def decode(position: tuple[int, ...]) -> np.ndarray:
         if series.dataoffset is not None and not series.is_multifile:
+            _check_holds(tiff, series.dataoffset + series.nbytes)
             # A large ImageJ stack lists only its first page, so the others need their offset.
             dtype = series.dtype.newbyteorder(tiff.byteorder)
             return np.memmap(tiff.filehandle.path, dtype, "r", series.dataoffset, shape)[position]
@@ -97,14 +98,18 @@ def _taker(tiff: Any, series: Any) -> Callable[[tuple[Any, ...]], np.ndarray]:
         if page is None:
             raise InputError("a plane is missing. Keep all files of an OME set in one folder.")
         ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))
-        if max(ends) > page.parent.filehandle.size:
-            raise ValueError("the file ends before its pixels do")
+        _check_holds(page.parent, max(ends))
         # The other files of an OME set are closed once their headers have been read.
         with closing(page.parent.filehandle) as file:
             file.open()
             return page.asarray().reshape(shape[split:])
 
     return lambda index: decode(index[:split])[index[split:]]
+
+
+def _check_holds(tiff: Any, end: int) -> None:
+    if end > tiff.filehandle.size:
+        raise ValueError("the file ends before its pixels do")
 
 
 def _palette(page: Any) -> np.ndarray | None:
