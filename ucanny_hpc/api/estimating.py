@@ -8,8 +8,12 @@ from pathlib import Path
 import numpy as np
 from dask.utils import format_bytes
 
-from ucanny_hpc.cluster.chunking import choose_chunking, seconds_per_sample, tasks_per_case
-from ucanny_hpc.cluster.local import core_count
+from ucanny_hpc.cluster.chunking import (
+    choose_chunking,
+    planned_cores,
+    seconds_per_sample,
+    tasks_per_case,
+)
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.store import schema
 from ucanny_hpc.store.array import Array, compress
@@ -27,7 +31,7 @@ METADATA_BYTES = 1500  # of an array: its own zarr.json and the copies above it
 def describe_plan(plan: Plan, store: str | os.PathLike[str]) -> str:
     """Return the cases, tasks, core-hours and store size of a whole run, and its job script."""
     settings, cases = plan.settings, plan.cases
-    fewest_tasks = tasks_per_case(core_count(settings.workers), len(cases))
+    fewest_tasks = tasks_per_case(planned_cores(settings), len(cases))
     # A seeded shuffle, since evenly spaced cases can all share one value of a swept setting.
     order = np.random.default_rng(0).permutation(len(cases))
     costs, failed = [], {}

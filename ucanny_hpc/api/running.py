@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ucanny_hpc.cluster.backend import Backend, BackendFactory
-from ucanny_hpc.cluster.chunking import tasks_per_case
+from ucanny_hpc.cluster.chunking import planned_cores, tasks_per_case
 from ucanny_hpc.cluster.driver import Driver, Outcome
-from ucanny_hpc.cluster.local import core_count, local_backend
+from ucanny_hpc.cluster.local import local_backend
 from ucanny_hpc.cluster.progress import Meter
 from ucanny_hpc.cluster.signals import stop_on_signals
 from ucanny_hpc.cluster.slurm.ledger import clear_leftovers
@@ -81,7 +81,7 @@ def execute(
 ) -> Outcome:
     """Bring a store up to a plan. By default the plan's `cluster` and `workers` say where."""
     folder = Path(store).expanduser().resolve()
-    fewest_tasks = tasks_per_case(core_count(cores or plan.settings.workers), len(plan.cases))
+    fewest_tasks = tasks_per_case(cores or planned_cores(plan.settings), len(plan.cases))
     with (
         stop_on_signals(),
         claim(folder, lock_wait) as state,
@@ -121,14 +121,14 @@ def _start_sweep(folder: Path, plan: Plan, stored: Metadata | None, overwrite: b
     root = SweepRoot(folder, plan, stored)
     with explained_write_errors(folder):
         if overwrite and find_group(folder) is not None:
-            _require_one_good_case(plan)
+            require_one_good_case(plan)
         if stored is None:
             clear(folder)
         root.write()
     return root
 
 
-def _require_one_good_case(plan: Plan) -> None:
+def require_one_good_case(plan: Plan) -> None:
     failed = {}
     for case in plan.cases:
         try:

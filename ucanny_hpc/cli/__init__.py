@@ -11,9 +11,12 @@ from ucanny_hpc.terminal import printable
 
 COMMANDS = (
     "run",
+    "submit",
     "status",
     "summary",
     "compare",
+    "report",
+    "allocation",
 )
 
 

@@ -20,6 +20,9 @@ Output = Annotated[
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Replace the store instead of resuming it.")
 ]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Print the cases and their cost, and write nothing.")
+]
 
 
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:

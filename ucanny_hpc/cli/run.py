@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ucanny_hpc.cli.options import Output, Overwrite, Source, with_settings
+from ucanny_hpc.cli.options import DryRun, Output, Overwrite, Source, with_settings
 from ucanny_hpc.cli.summary import summary
 from ucanny_hpc.cluster.signals import Stopped, stop_on_signals
 from ucanny_hpc.errors import RunError
@@ -24,9 +24,7 @@ def run(
     output: Output,
     settings: dict[str, Any],
     overwrite: Overwrite = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Print the cases and their cost, and write nothing.")
-    ] = False,
+    dry_run: DryRun = False,
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")] = False,
 ) -> None:
     """Measure every object, and print each area with its uncertainty.

@@ -1,7 +1,10 @@
 """How many samples make a task, which is also a chunk of the store."""
 
 import math
+from pathlib import Path
 
+from ucanny_hpc.cluster.local import core_count
+from ucanny_hpc.cluster.slurm.profile import read_profile
 from ucanny_hpc.store.schema import (
     MAX_PLANE_CHUNK_PIXELS,
     Chunking,
@@ -9,6 +12,7 @@ from ucanny_hpc.store.schema import (
     kept_sample_count,
 )
 from ucanny_hpc.study.model import Study
+from ucanny_hpc.study.settings import Settings
 
 # A rough model is enough: no result depends on it, and the same study always gets the same chunks.
 SECONDS_PER_SAMPLE, SECONDS_PER_PIXEL, SECONDS_PER_LAYER = 10e-6, 1.5e-9, 3e-6
@@ -27,6 +31,12 @@ def seconds_per_sample(study: Study) -> float:
         + SECONDS_PER_PIXEL * study.image.size
         + SECONDS_PER_LAYER * study.reference.layer_count
     )
+
+
+def planned_cores(settings: Settings) -> int:
+    if settings.cluster == "local":
+        return core_count(settings.workers)
+    return read_profile(Path(settings.cluster)).total_cores(settings.workers)
 
 
 def tasks_per_case(cores: int, cases: int) -> int:

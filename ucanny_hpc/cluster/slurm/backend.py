@@ -63,7 +63,8 @@ def supervised_jobs(profile: Profile, workers: int | None, state: Path) -> Itera
             log_of=lambda job_id: worker_log(profile, ledger, job_id),
             connected_jobs=lambda: {_job_of(name) for name in list(scheduler.aliases)},
         )
-        yield Backend(client, pool.supervise)
+        logs = worker_log(profile, ledger, "").parent
+        yield Backend(client, pool.supervise, advice=f"The workers' logs are in {logs}")
 
 
 def _job_of(worker_name: Any) -> str:

@@ -139,9 +139,10 @@ def cancel(*job_ids: str) -> None:
         _call("scancel", "--quiet", *job_ids)
 
 
-def cancel_named(name: str, *, wait: float = 0) -> None:
+def cancel_named(name: str, *, only_pending: bool = False, wait: float = 0) -> None:
     """Cancel this user's jobs of a name, and give them `wait` seconds to leave the queue."""
-    _call("scancel", "--quiet", f"--user={os.getuid()}", f"--name={name}")
+    states = ["--state=PENDING"] if only_pending else []
+    _call("scancel", "--quiet", f"--user={os.getuid()}", f"--name={name}", *states)
     deadline = time.monotonic() + wait
     pause = 0.1
     while time.monotonic() < deadline and not all(job.ended for job in jobs(name)):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ucanny_hpc.cluster.slurm import commands
+from ucanny_hpc.terminal import printable
 
 logger = logging.getLogger(__name__)
 
@@ -79,5 +80,4 @@ def quote_log(path: Path, lines: int = 12) -> str:
         file.seek(max(0, path.stat().st_size - 8192))
         text = file.read().decode(errors="replace")
     last = [line for line in text.splitlines() if line.strip()][-lines:]
-    printable = ("".join(filter(str.isprintable, line)) for line in last)
-    return "\n".join([f"Its log, {path}, ends:", *(f"    {line}" for line in printable)])
+    return "\n".join([f"Its log, {path}, ends:", *(f"    {printable(line)}" for line in last)])

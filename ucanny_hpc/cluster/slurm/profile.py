@@ -61,6 +61,9 @@ class Profile:
             return math.ceil(workers / self.cores)
         return self.jobs or math.ceil((self.n_workers or 1) / self.processes_per_job)
 
+    def total_cores(self, workers: int | None) -> int:
+        return self.cores * self.job_count(workers)
+
     def for_driver(self) -> "Profile":
         small = {"cores": 1, "memory": "4GiB", "processes": 1, "job_cpu": None, "job_mem": None}
         return replace(self, **small | self.driver)

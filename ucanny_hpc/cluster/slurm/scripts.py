@@ -107,8 +107,10 @@ def worker_batch(
     return Batch(profile, job.job_script(), _options(ledger.worker_name, f"{logs}/worker-%j.log"))
 
 
-def driver_batch(profile: Profile, ledger: Ledger, module: str, request: Any) -> Batch:
-    """A job that runs a module with `request` as JSON on its input, after any earlier driver."""
+def driver_batch(
+    profile: Profile, ledger: Ledger, module: str, request: Any, after: str | None
+) -> Batch:
+    """A job that runs a module with `request` as JSON on its input, once the job `after` ends."""
     profile = profile.for_driver()
     lines = [
         profile.shebang,
@@ -119,7 +121,9 @@ def driver_batch(profile: Profile, ledger: Ledger, module: str, request: Any) ->
         "REQUEST\n",
     ]
     options = _options(ledger.driver_name, _escape_log(ledger.driver_log))
-    return Batch(profile, "\n".join(lines), [*options, "--dependency=singleton"])
+    if after:
+        options.append(f"--dependency=afterany:{after}")
+    return Batch(profile, "\n".join(lines), options)
 
 
 def _job(profile: Profile, job_name: str, **worker: Any) -> SLURMJob:

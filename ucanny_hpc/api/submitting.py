@@ -1,0 +1,138 @@
+"""Queue a run's driver as a SLURM job. Run as a module, this is that job."""
+
+import contextlib
+import json
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from ucanny_hpc.api.running import execute, require_one_good_case
+from ucanny_hpc.cluster.backend import Backend
+from ucanny_hpc.cluster.signals import Stopped, stop_on_signals
+from ucanny_hpc.cluster.slurm import relay
+from ucanny_hpc.cluster.slurm.backend import check_profile, supervised_jobs
+from ucanny_hpc.cluster.slurm.ledger import clear_leftovers
+from ucanny_hpc.cluster.slurm.profile import read_profile
+from ucanny_hpc.errors import InputError, UcannyError
+from ucanny_hpc.store.attributes import require_same_study
+from ucanny_hpc.store.folder import claim, explained_write_errors
+from ucanny_hpc.store.group import find_group, is_sweep
+from ucanny_hpc.store.progress import read_progress
+from ucanny_hpc.study.prepare import prepare
+from ucanny_hpc.study.settings import Settings
+from ucanny_hpc.study.sweep import Case, Plan
+from ucanny_hpc.terminal import count, printable
+
+_PLAN = "plan.json"
+_LOCK_WAIT = 120  # a network file system can be slow to free the lock of a lost node
+_STOPPED = "The submitted run was cancelled. Finished samples are kept: submit it again to resume."
+
+
+def submit(plan: Plan, store: str | os.PathLike[str], *, overwrite: bool = False) -> str:
+    """Check what can be checked now, queue the driver, and return its job's id.
+
+    The cases and the profile are fixed here, so their files may change while the job waits.
+    """
+    if plan.settings.cluster == "local":
+        raise InputError("Name the site's profile with --cluster site.yaml, or use `ucanny run`.")
+    folder = Path(store).expanduser().resolve()
+    request = relay.Request(str(folder), read_profile(Path(plan.settings.cluster)), overwrite)
+    ledger = request.ledger
+    check_profile(request.profile, ledger)
+    request.batch().check()
+    relay.refuse_second_run(ledger)
+    with claim(folder) as state:
+        _check_study(plan, folder, overwrite)
+        relay.refuse_second_run(ledger)  # again, now that no other can come between
+        clear_leftovers(state)
+        cases = [
+            [case.name, str(case.source), case.settings.to_dict(), case.swept]
+            for case in plan.cases
+        ]
+        with explained_write_errors(folder):
+            ledger.folder.mkdir(exist_ok=True)
+            (ledger.folder / _PLAN).write_text(json.dumps(cases))
+            return relay.start(request)
+
+
+def _check_study(plan: Plan, folder: Path, overwrite: bool) -> None:
+    if plan.is_sweep:
+        require_one_good_case(plan)
+        return
+    study = prepare(plan.cases[0].source, plan.settings)
+    if not overwrite and (stored := find_group(folder)) and not is_sweep(stored):
+        require_same_study(folder, stored["attributes"], study)
+
+
+def drive(request: relay.Request) -> int:
+    """Be one driver job of a submitted run. Return its exit status."""
+    leg = relay.Leg(request)
+    try:
+        try:
+            with stop_on_signals():
+                leg.begin(_samples_done(Path(request.store)))
+                failed = _execute(request, leg)
+        except (relay.HandOver, Stopped) as stop:
+            if isinstance(stop, Stopped) and not leg.is_out_of_time():
+                return _conclude(leg, _STOPPED, 128 + stop.signal_number)
+            leg.queue_successor()
+            print("The wall time is nearly over, so the next driver takes over.", file=sys.stderr)
+            return 0
+    except UcannyError as error:
+        return _conclude(leg, f"The submitted run failed. {error}", 1)
+    except Exception as error:
+        _conclude(leg, f"The submitted run failed with {type(error).__name__}: {error}", 1)
+        raise
+    if failed:
+        return _conclude(leg, f"The submitted run ended, and {count(failed, 'case')} failed.", 1)
+    return _conclude(leg, "The submitted run finished.", 0)
+
+
+def _execute(request: relay.Request, leg: relay.Leg) -> int:
+    cases = json.loads((request.ledger.folder / _PLAN).read_text())
+    plan = Plan(
+        tuple(
+            Case(name, Path(source), Settings(**settings), swept)
+            for name, source, settings, swept in cases
+        )
+    )
+    profile, workers = request.profile, plan.settings.workers
+
+    @contextlib.contextmanager
+    def backend(state: Path) -> Iterator[Backend]:
+        with supervised_jobs(profile, workers, state) as jobs:
+            try:
+                yield jobs
+            except Stopped:
+                # Before waiting for the workers to end: scancel follows SIGTERM with SIGKILL.
+                if not leg.is_out_of_time():
+                    leg.conclude(_STOPPED)
+                raise
+
+    outcome = execute(
+        plan,
+        request.store,
+        overwrite=request.overwrite,
+        backend=backend,
+        cores=profile.total_cores(workers),
+        lock_wait=_LOCK_WAIT,
+    )
+    return len(outcome.failed)
+
+
+def _samples_done(store: Path) -> int:
+    try:
+        return read_progress(store).done
+    except InputError:  # the run repairs or replaces such a store, or says what is wrong with it
+        return 0
+
+
+def _conclude(leg: relay.Leg, ending: str, exit_status: int) -> int:
+    leg.conclude(ending)
+    print(printable(ending), file=sys.stderr)
+    return exit_status
+
+
+if __name__ == "__main__":
+    sys.exit(drive(relay.Request.from_json(sys.stdin.read())))
