@@ -1,15 +1,40 @@
-"""From the noise settings, which describe original pixels, to the noise of measured pixels."""
+"""The noise settings, which describe original pixels, and the noise of the measured pixels."""
 
 import math
 
 import numpy as np
 
-from ucanny_hpc.edges.filters import gaussian_masks
 from ucanny_hpc.edges.setup import Noise
+from ucanny_hpc.images.noise import correlation_kernel, estimate_noise
+from ucanny_hpc.images.selection import Selection
 from ucanny_hpc.sampling.hypercube import Design
 from ucanny_hpc.study.model import Pixels
 from ucanny_hpc.study.settings import Settings
 from ucanny_hpc.study.values import PoissonNoise
+
+
+def resolve_noise(selection: Selection, settings: Settings) -> Settings:
+    """Replace "auto" in `noise` and `noise_correlation` with estimates from the image."""
+    level_is_auto = isinstance(settings.noise, str) and settings.noise == "auto"
+    given = None if settings.noise_correlation == "auto" else settings.noise_correlation
+    if given is not None and not level_is_auto:
+        return settings
+    floor, gain, offset, correlation = estimate_noise(
+        selection.unbinned, selection.unbinned_mask, given
+    )
+    settings = settings.replace(noise_correlation=correlation if given is None else given)
+    if not level_is_auto:
+        return settings
+    if not gain:
+        return settings.replace(noise=_rounded(floor))
+    # The offset matters to within the grey levels that change the variance by a few percent.
+    decimals = 2 - math.floor(math.log10(floor**2 / abs(gain)))
+    offset = round(offset, decimals) or math.copysign(10**-decimals, -gain)
+    return settings.replace(noise=PoissonNoise(_rounded(gain), _rounded(floor), offset))
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.3g}")
 
 
 def correlation_mask(correlation: float, rebin: int = 1) -> np.ndarray:
@@ -18,11 +43,8 @@ def correlation_mask(correlation: float, rebin: int = 1) -> np.ndarray:
     Unbinned, it keeps the noise's SD. Rebinned, it keeps the power at long wavelengths, which is
     what survives the blur.
     """
-    original, binned = (
-        gaussian_masks(np.array([sd]), 2 * math.floor(3.5 * sd + 0.25) + 1)[0].astype(np.float64)
-        for sd in (correlation, correlation / rebin)
-    )
-    return binned / math.sqrt(math.fsum(original**2))
+    binned = correlation_kernel(correlation / rebin)
+    return binned * (correlation_kernel(correlation).sum() / binned.sum())
 
 
 def measured_noise(pixels: Pixels, settings: Settings, design: Design) -> Noise:
@@ -31,9 +53,9 @@ def measured_noise(pixels: Pixels, settings: Settings, design: Design) -> Noise:
     if pixels.noise_map is not None:
         deviation = pixels.noise_map
     elif isinstance(noise, PoissonNoise):
-        light = np.subtract(pixels.image, noise.offset, dtype=np.float64)
-        light = np.where(light > 0 if pixels.mask is None else pixels.mask & (light > 0), light, 0)
-        deviation = np.sqrt(noise.gain * light + noise.read_noise**2) / settings.rebin
+        grey = pixels.image if pixels.mask is None else np.where(pixels.mask, pixels.image, 0)
+        shot = np.maximum(noise.gain * np.subtract(grey, noise.offset, dtype=np.float64), 0)
+        deviation = np.sqrt(shot + noise.read_noise**2) / settings.rebin
     else:
         assert isinstance(noise, float)
         deviation = noise / settings.rebin

@@ -9,7 +9,7 @@ from ucanny_hpc.errors import InputError
 from ucanny_hpc.images.selection import Selection, select
 from ucanny_hpc.study.automatic import resolve_detection
 from ucanny_hpc.study.model import Pixels, Study
-from ucanny_hpc.study.noise_estimate import resolve_noise
+from ucanny_hpc.study.noise_model import resolve_noise
 from ucanny_hpc.study.reference import find_reference
 from ucanny_hpc.study.settings import Settings
 from ucanny_hpc.study.values import PoissonNoise

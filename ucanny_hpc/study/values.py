@@ -27,14 +27,17 @@ Reader = Callable[[Any], Any]
 
 @dataclass(frozen=True)
 class PoissonNoise:
-    """Shot noise: variance = gain * max(value - offset, 0) + read_noise^2, all in grey levels."""
+    """Shot noise: variance = max(gain * (value - offset), 0) + read_noise^2, all in grey levels.
+
+    An inverted image has a negative gain, and an offset above its values.
+    """
 
     gain: float
     read_noise: float
     offset: float = 0.0  # the grey level of no light
 
     def __post_init__(self) -> None:
-        if self.gain < 0 or self.read_noise < 0:
+        if (self.gain < 0 and not self.offset) or self.read_noise < 0:
             raise InputError(f"the gain and read noise in {self} cannot be negative")
 
     def __str__(self) -> str:

@@ -1,0 +1,224 @@
+"""Estimates an image's noise from its flat parts: level, growth with the signal, correlation.
+
+An outline is moved by the noise that survives the gradient filter, so the level is measured at
+that scale, with second derivatives, which ignore shading. Comparing two such scales gives the
+correlation. A 3 x 3 filter, which fits inside small objects, gives the growth with the signal.
+"""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+_TILE, _TILES = 256, 3  # a larger image is sampled in 3 x 3 tiles
+_FINEST = (np.array([1.0, -2.0, 1.0]),) * 2
+_MIDDLE_SIGMA, _COARSE_SIGMA = 0.9, 1.7
+_CORRELATIONS = np.concatenate([[0], np.arange(0.3, 3.01, 0.02)])
+_LEVELS = 12
+_FEWEST_PIXELS = 150
+_EDGE_SDS = 4.0  # noise alone gives a gradient this large in 3 pixels of 10,000
+
+Filter = tuple[np.ndarray, np.ndarray]
+
+
+class NoiseEstimate(NamedTuple):
+    """variance = max(gain * (grey - offset), 0) + floor^2, correlated by a Gaussian kernel."""
+
+    floor: float = 0.0
+    gain: float = 0.0
+    offset: float = 0.0
+    correlation: float = 0.0
+
+
+def correlation_kernel(correlation: float) -> np.ndarray:
+    """A Gaussian of this SD whose squares sum to 1, so that it leaves the noise's SD as it is."""
+    reach = math.floor(3.5 * correlation + 0.25)
+    weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / max(correlation, 0.1)) ** 2)
+    return weights / math.sqrt(math.fsum(weights**2))
+
+
+def estimate_noise(
+    image: np.ndarray, mask: np.ndarray | None = None, correlation: float | None = None
+) -> NoiseEstimate:
+    """Return the noise of the pixels where `mask` is true, given its correlation if known."""
+    tiles = _tiles(image).astype(np.float64)
+    measured = np.ones(tiles.shape, bool) if mask is None else _tiles(mask)
+    if not measured.any():
+        rows, columns = (np.flatnonzero(np.any(mask, axis=axis)) for axis in (1, 0))
+        window = np.s_[rows[0] : rows[0] + _TILE, columns[0] : columns[-1] + 1]
+        return estimate_noise(image[window], np.asarray(mask)[window], correlation)
+    lowest, span = tiles[measured].min(), np.ptp(tiles[measured])
+    if span == 0:
+        return NoiseEstimate()
+    unit = np.where(measured, (tiles - lowest) / span, 0.5).astype(np.float32)
+    floor, gain, offset, found = _estimate(unit, measured, correlation)
+    return NoiseEstimate(floor * span, gain * span, float(lowest + offset * span), found)
+
+
+def _tiles(image: np.ndarray) -> np.ndarray:
+    def spans(size: int) -> list[slice]:
+        if size <= _TILE * _TILES:
+            return [slice(None)]
+        starts = ((2 * k + 1) * size // (2 * _TILES) - _TILE // 2 for k in range(_TILES))
+        return [slice(start, start + _TILE) for start in starts]
+
+    return np.stack([image[y, x] for y in spans(image.shape[0]) for x in spans(image.shape[1])])
+
+
+def _estimate(tiles: np.ndarray, measured: np.ndarray, correlation: float | None) -> NoiseEstimate:
+    live = _shrink(measured & ~_blank(tiles), 1)
+    if np.count_nonzero(_shrink(live, 3)) < 0.02 * np.count_nonzero(_shrink(measured, 4)):
+        return NoiseEstimate()
+    unclipped = live & ~_clipped(tiles)
+    usable = unclipped if np.count_nonzero(unclipped) > 0.1 * np.count_nonzero(live) else live
+    if not usable.any():
+        return NoiseEstimate()
+
+    level = _apply(tiles, (_derivative(_COARSE_SIGMA, 0),) * 2)
+    gradient = _energy(tiles, _derivatives(_COARSE_SIGMA, 1))
+    finest = _energy(tiles, [_FINEST]) / _gain([_FINEST], 0)
+    gentle = gradient <= max(_first_limit(gradient[usable]), 0.04 * np.quantile(gradient, 0.99))
+    plain = _shrink(gentle, 2) & usable
+    if np.count_nonzero(plain) < _FEWEST_PIXELS:
+        if np.count_nonzero(live) < 0.7 * np.count_nonzero(_shrink(measured, 1)):
+            return NoiseEstimate()  # nothing but edges and blanks: a drawing
+        plain = usable & (gradient <= np.quantile(gradient[usable], 0.3))
+
+    shape = _growth(level[plain], finest[plain])
+    relative = np.maximum(shape.gain * (level - shape.offset), 0) + shape.floor**2
+    flat = _away_from_edges(gradient / relative, usable)
+    white = _trimmed_mean((finest / relative)[plain])
+    variance, found = _level_and_correlation(tiles, relative, flat, white, correlation)
+    if variance * np.median(relative) < 1e-12:  # the rounding of single precision
+        return NoiseEstimate()
+    floor, gain = shape.floor * math.sqrt(variance), shape.gain * variance
+    return NoiseEstimate(floor, gain, shape.offset, found)
+
+
+def _level_and_correlation(
+    tiles: np.ndarray, relative: np.ndarray, flat: np.ndarray, white: float, given: float | None
+) -> tuple[float, float]:
+    """Return the variance, in units of `relative`, and the correlation."""
+    count = np.count_nonzero(flat)
+    if count < max(_FEWEST_PIXELS, flat.size // 200):
+        return white / _relative_gain([_FINEST], given or 0), given or 0
+    middle, coarse = (
+        _trimmed_mean((_energy(tiles, _derivatives(sigma, 2)) / relative)[flat])
+        for sigma in (_MIDDLE_SIGMA, _COARSE_SIGMA)
+    )
+    filters = _derivatives(_COARSE_SIGMA, 2)
+    # Three standard errors of the coarse estimate, and a margin for what edges leak into it.
+    if not given and abs(coarse / _gain(filters, 0) - white) <= (0.08 + 12 / count**0.5) * white:
+        return white, 0
+    if given is None:
+        given = float(np.interp(coarse / max(middle, 1e-30), _scale_ratios(), _CORRELATIONS))
+        given = round(given, 2) if given >= _CORRELATIONS[1] else 0
+    return coarse / _gain(filters, given), given
+
+
+def _growth(level: np.ndarray, energy: np.ndarray) -> NoiseEstimate:
+    """Fit variance against grey level, up to a factor. It is constant unless clearly not."""
+    lowest, highest = np.quantile(level, (0.001, 0.999))
+    group = np.digitize(level, np.linspace(lowest, highest, _LEVELS + 1)[1:-1])
+    members = [group == k for k in range(_LEVELS)]
+    rows = [(level[m].mean(), _trimmed_mean(energy[m]), m.sum()) for m in members if m.sum() > 40]
+    grey, variance, count = np.reshape([row for row in rows if row[1] > 0], (-1, 3)).T
+    if len(grey) < 2:
+        return NoiseEstimate(floor=1)
+    variance = variance / variance.mean()
+    error = variance * np.sqrt(8 / count + 0.03**2)  # neighbouring responses overlap
+    (gain, intercept), covariance = np.polyfit(grey, variance, 1, w=1 / error, cov="unscaled")
+    quietest, noisiest = np.sort(intercept + gain * grey[[0, -1]])
+    if abs(gain) < 4 * math.sqrt(covariance[0, 0]) or noisiest < 1.2 * quietest:
+        return NoiseEstimate(floor=1)
+    floor = variance.min() / 4
+    return NoiseEstimate(math.sqrt(floor), float(gain), float((floor - intercept) / gain))
+
+
+def _edge_limit(squared_gradient: np.ndarray) -> float:
+    # Half the squared gradient of noise is exponential; edges hardly reach its lowest tenth.
+    variance = float(np.quantile(squared_gradient, 0.1)) / (-2 * math.log(0.9))
+    return _EDGE_SDS**2 * variance
+
+
+def _first_limit(squared_gradient: np.ndarray) -> float:
+    """Where objects leave no flat ground, the strongest edges must still count as edges."""
+    return min(_edge_limit(squared_gradient), 0.36 * float(np.quantile(squared_gradient, 0.999)))
+
+
+def _away_from_edges(squared_gradient: np.ndarray, usable: np.ndarray) -> np.ndarray:
+    """Redraw the limit from what passed it. Noise passes again; the skirts of edges dwindle."""
+    flat = _shrink(usable & (squared_gradient <= _first_limit(squared_gradient[usable])), 3)
+    for _ in range(3):
+        if np.count_nonzero(flat) >= _FEWEST_PIXELS:
+            flat = _shrink(usable & (squared_gradient <= _edge_limit(squared_gradient[flat])), 3)
+    return flat
+
+
+def _trimmed_mean(energy: np.ndarray) -> float:
+    """The mean of squared responses, without hot pixels.
+
+    Runs of neighbours are averaged first, since most single responses to coarsely quantised
+    noise are zero, and so is their median.
+    """
+    runs = np.add.reduceat(energy, range(0, len(energy), 32), dtype=np.float64)
+    runs /= np.diff(range(0, len(energy), 32), append=len(energy))
+    return float(runs[runs <= 6 * np.quantile(runs, 0.6)].mean())
+
+
+def _blank(tiles: np.ndarray) -> np.ndarray:
+    """Padding, saturation and drawings: wherever 7 x 7 pixels are all the same."""
+    same = np.zeros(tiles.shape, bool)
+    corner = tiles[:, :-1, :-1]
+    same[:, :-1, :-1] = (corner == tiles[:, 1:, :-1]) & (corner == tiles[:, :-1, 1:])
+    return ~_shrink(~_shrink(same, 3), 4, outside=True)
+
+
+def _clipped(tiles: np.ndarray) -> np.ndarray:
+    extreme = ((tiles == 0) | (tiles == 1)).astype(np.float32)
+    return ndimage.uniform_filter(extreme, (1, 7, 7)) > 0.05
+
+
+def _shrink(region: np.ndarray, pixels: int, *, outside: bool = False) -> np.ndarray:
+    """Erode with a square."""
+    region = np.pad(region, ((0, 0), (pixels, pixels), (pixels, pixels)), constant_values=outside)
+    for _ in range(2 * pixels):
+        region = region[:, 1:] & region[:, :-1]
+        region = region[:, :, 1:] & region[:, :, :-1]
+    return region
+
+
+@functools.cache
+def _derivative(sigma: float, order: int) -> np.ndarray:
+    gaussian = correlation_kernel(sigma) / correlation_kernel(sigma).sum()
+    return np.convolve(gaussian, ([1], [-0.5, 0, 0.5], [1, -2, 1])[order])
+
+
+def _derivatives(sigma: float, order: int) -> list[Filter]:
+    return [(_derivative(sigma, order), _derivative(sigma, 0))[::way] for way in (1, -1)]
+
+
+def _apply(tiles: np.ndarray, masks: Filter) -> np.ndarray:
+    return ndimage.correlate1d(ndimage.correlate1d(tiles, masks[0], 1), masks[1], 2)
+
+
+def _energy(tiles: np.ndarray, filters: list[Filter]) -> np.ndarray:
+    return np.sum([_apply(tiles, masks) ** 2 for masks in filters], axis=0)
+
+
+def _gain(filters: list[Filter], correlation: float) -> float:
+    """The mean of `_energy` for noise of unit variance."""
+    kernel = correlation_kernel(correlation)
+    return sum(math.prod(np.sum(np.convolve(m, kernel) ** 2) for m in masks) for masks in filters)
+
+
+def _relative_gain(filters: list[Filter], correlation: float) -> float:
+    return _gain(filters, correlation) / _gain(filters, 0)
+
+
+@functools.cache
+def _scale_ratios() -> list[float]:
+    middle, coarse = _derivatives(_MIDDLE_SIGMA, 2), _derivatives(_COARSE_SIGMA, 2)
+    return [_gain(coarse, value) / _gain(middle, value) for value in _CORRELATIONS]
