@@ -23,3 +23,13 @@ def log2(positive: Lanes) -> Lanes:
     shifted = view_as_words(positive) + (_ONE_BITS - _ROOT_HALF_BITS)
     x = view_as_floats((shifted & 0x7FFFFF) + _ROOT_HALF_BITS) - 1.0
     return multiply_add(x, polynomial(x, _LOG2), to_floats((shifted >> 23) - 127))
+
+
+@inline
+def exp2(x: float) -> float:
+    """2^x for one x between -32 and 32, to one part in a million."""
+    y = x * (0.6931471805599453 / 256)
+    power = 1 + y * (1 + y * (1 / 2 + y * (1 / 6 + y * (1 / 24 + y / 120))))
+    for _ in range(8):
+        power *= power
+    return power

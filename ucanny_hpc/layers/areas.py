@@ -1,31 +1,55 @@
-"""The area inside a sub-pixel outline."""
+"""The area inside a sub-pixel outline, without the bias that blur gives it.
+
+Each edge pixel moves to the peak of a parabola through the logarithm of the gradient, along the
+nearer axis (Devernay's correction). Blur of variance w^2 draws that peak inward by w^2 / 2 times
+the curvature, so the polygon through the peaks of any smooth closed curve is short by pi w^2.
+The same parabolas measure w, so it includes the optics. docs/method.md has the smaller terms.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ucanny_hpc.compiled.elementary import log2
+from ucanny_hpc.compiled.elementary import exp2, log2
 from ucanny_hpc.compiled.jit import inline, kernel
-from ucanny_hpc.compiled.lanes import LANES, maximum, minimum, to_floats, where
+from ucanny_hpc.compiled.lanes import (
+    LANES,
+    Lanes,
+    maximum,
+    minimum,
+    to_floats,
+    where,
+)
 from ucanny_hpc.compiled.memory import gather, load, store
-from ucanny_hpc.edges.directions import STEEP, slope_of
+from ucanny_hpc.edges.directions import ANGLES, STEEP, slope_of
 from ucanny_hpc.edges.grid import Grid
 from ucanny_hpc.layers.outlines import Outlines
 from ucanny_hpc.layers.regions import Regions
 
+# In pixels, for any closed curve: 2/3 lost by chords, and the rest to Sobel's wider smoothing
+# along an edge than across it.
+_POLYGON_SHORTFALL = 1.04
 _LN2 = 0.6931471805599453
+NO_PEAK = 1.0
 
 
-class Ridge(NamedTuple):
-    """For each outline point: the way to the gradient's peak, and 1 / width^2 of that peak."""
+class Peaks(NamedTuple):
+    """For each outline point: the way to the gradient's peak, and the peak's shape."""
 
     shift_y: np.ndarray
     shift_x: np.ndarray
-    sharpness: np.ndarray
+    log_sharpness: np.ndarray  # -log2(w^2), or NO_PEAK
+    direction: np.ndarray
 
 
-def make_ridge(capacity: int) -> Ridge:
-    return Ridge(*np.zeros((3, capacity + LANES), np.float32))
+def make_peaks(capacity: int) -> Peaks:
+    size = capacity + LANES
+    return Peaks(*np.zeros((3, size), np.float32), np.zeros(size, np.uint8))
+
+
+@inline
+def _log_magnitude(magnitude: np.ndarray, pixel: Lanes) -> Lanes:
+    return log2(maximum(gather(magnitude, pixel), 1e-30))
 
 
 @kernel
@@ -35,7 +59,7 @@ def _locate_peaks(
     direction: np.ndarray,
     points: np.ndarray,
     count: int,
-    ridge: Ridge,
+    peaks: Peaks,
 ) -> None:
     for spare in range(count, count + LANES):
         points[spare] = points[0]
@@ -44,34 +68,57 @@ def _locate_peaks(
         code = gather(direction, pixel)
         steep = (code & STEEP) != 0
         step = where(steep, grid.stride, 1)
+        # The inner side of a thick edge is one step from its ridge.
         before, after = gather(magnitude, pixel - step), gather(magnitude, pixel + step)
         uphill = maximum(before, after) > gather(magnitude, pixel)
         climb = where(uphill, where(after > before, 1, -1), 0)
         pixel += climb * step
-        before = log2(maximum(gather(magnitude, pixel - step), 1e-30))
-        centre = log2(maximum(gather(magnitude, pixel), 1e-30))
-        after = log2(maximum(gather(magnitude, pixel + step), 1e-30))
-        bend = maximum(centre + centre - before - after, 1e-6)
-        shift = to_floats(climb) + minimum(maximum(0.5 * (after - before) / bend, -1.0), 1.0)
+
+        before = _log_magnitude(magnitude, pixel - step)
+        after = _log_magnitude(magnitude, pixel + step)
+        bend = 2.0 * _log_magnitude(magnitude, pixel) - before - after
+        peaked = bend > 1e-5
+        offset = minimum(maximum(0.5 * (after - before) / bend, -1.0), 1.0)
+        shift = where(peaked, to_floats(climb) + offset, 0.0)
         slope = slope_of(code)
-        store(ridge.shift_y, start, where(steep, shift, 0.0))
-        store(ridge.shift_x, start, where(steep, 0.0, shift))
-        store(ridge.sharpness, start, minimum(bend * (1.0 + slope * slope) * _LN2, 2.0))
+        sharpness = minimum(log2(bend * (1.0 + slope * slope) * _LN2), 0.75)
+        store(peaks.shift_y, start, where(steep, shift, 0.0))
+        store(peaks.shift_x, start, where(steep, 0.0, shift))
+        store(peaks.log_sharpness, start, where(peaked, sharpness, NO_PEAK))
+        store(peaks.direction, start, code)
 
 
 @inline
-def _polygon_area(points: np.ndarray, stride: int, ridge: Ridge, first: int, stop: int) -> float:
+def _polygon_area(points: np.ndarray, stride: int, peaks: Peaks, first: int, stop: int) -> float:
     y = x = 0
-    last_y, last_x = np.float64(ridge.shift_y[stop - 1]), np.float64(ridge.shift_x[stop - 1])
+    last_y, last_x = np.float64(peaks.shift_y[stop - 1]), np.float64(peaks.shift_x[stop - 1])
     previous, twice = points[stop - 1], 0.0
     for k in range(np.uint64(first), np.uint64(stop)):
         step, previous = points[k] - previous, points[k]
         rows = np.int64(step > 1) - np.int64(step < -1)
         y, x = y + rows, x + step - rows * stride
-        next_y, next_x = y + np.float64(ridge.shift_y[k]), x + np.float64(ridge.shift_x[k])
+        next_y, next_x = y + np.float64(peaks.shift_y[k]), x + np.float64(peaks.shift_x[k])
         twice += last_x * next_y - next_x * last_y
         last_y, last_x = next_y, next_x
     return twice / 2
+
+
+@inline
+def _width_and_bending(peaks: Peaks, first: int, stop: int) -> tuple[float, float]:
+    """Return w^2, and the outline's mean squared curvature over that of a circle as long.
+
+    Noise biases the arithmetic and harmonic means of w^2 in opposite ways; this is the geometric.
+    """
+    total, peaked, turning = 0.0, 0, 0
+    previous = ANGLES[peaks.direction[stop - 1]]
+    for k in range(np.uint64(first), np.uint64(stop)):
+        total += peaks.log_sharpness[k]
+        peaked += peaks.log_sharpness[k] != NO_PEAK
+        # Modulo half a turn, since the contrast may change sign along an outline.
+        turn = np.int64(np.int16(2 * (ANGLES[peaks.direction[k]] - previous)))
+        turning, previous = turning + turn * turn, ANGLES[peaks.direction[k]]
+    total -= (stop - first - peaked) * NO_PEAK
+    return exp2(-total / max(peaked, 1)), turning * (stop - first) / 2.0**34
 
 
 @kernel
@@ -81,18 +128,19 @@ def measure_areas(
     direction: np.ndarray,
     regions: Regions,
     outlines: Outlines,
-    ridge: Ridge,
+    peaks: Peaks,
 ) -> None:
-    """Set the area of each kept region."""
+    """Set the area, the edge's variance and the bending of each kept region."""
     count = outlines.first[regions.count[0] + 1]
-    _locate_peaks(grid, magnitude, direction, outlines.points, count, ridge)
+    _locate_peaks(grid, magnitude, direction, outlines.points, count, peaks)
     for region in range(1, regions.count[0] + 1):
         if regions.kept[region]:
             first, stop = outlines.first[region], outlines.first[region + 1]
-            polygon = max(_polygon_area(outlines.points, grid.stride, ridge, first, stop), 1.0)
-            sharpness = 0.0
-            for value in ridge.sharpness[first:stop]:
-                sharpness += value
-            variance = min((stop - first) / sharpness, polygon / 8)
-            regions.edge_variance[region] = variance
-            regions.area[region] = polygon + 2 / 3 + np.pi * variance
+            polygon = max(_polygon_area(outlines.points, grid.stride, peaks, first, stop), 1.0)
+            variance, bending = _width_and_bending(peaks, first, stop)
+            # The outline of a point has a share of 1/2, so more than that is not blur.
+            share = min(np.pi * variance / polygon, 0.5)
+            corners = min(share * max(bending - 1, 0), 0.3)
+            correction = share * (1 - 0.55 * share - 30 * share**5 - 1.7 * corners)
+            regions.area[region] = polygon * (1 + correction) + _POLYGON_SHORTFALL
+            regions.edge_variance[region], regions.corners[region] = variance, corners

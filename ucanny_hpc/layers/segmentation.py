@@ -13,7 +13,7 @@ from ucanny_hpc.edges.detector import (
     make_rings,
 )
 from ucanny_hpc.edges.morphology import close_edges
-from ucanny_hpc.layers.areas import Ridge, make_ridge, measure_areas
+from ucanny_hpc.layers.areas import Peaks, make_peaks, measure_areas
 from ucanny_hpc.layers.outlines import Outlines, make_outlines, nest_regions, trace_outlines
 from ucanny_hpc.layers.regions import Regions, Segments, find_regions, make_regions, make_segments
 
@@ -34,7 +34,7 @@ class Workspace(NamedTuple):
     segments: Segments
     regions: Regions
     outlines: Outlines
-    ridge: Ridge
+    peaks: Peaks
 
 
 def make_workspace(detector: Detector, taps: int, capacity: int, *, whole: bool) -> Workspace:
@@ -46,7 +46,7 @@ def make_workspace(detector: Detector, taps: int, capacity: int, *, whole: bool)
         make_segments(grid, capacity),
         make_regions(capacity),
         make_outlines(grid, capacity),
-        make_ridge(capacity),
+        make_peaks(capacity),
     )
 
 
@@ -67,7 +67,7 @@ def find_layers(detector: Detector, rules: Rules, work: Workspace) -> None:
     trace_outlines(grid, planes.closed, segments, regions, work.outlines)
     _keep_large_enough(rules, regions, work.outlines)
     nest_regions(segments, regions, work.outlines)
-    measure_areas(grid, planes.magnitude, planes.direction, regions, work.outlines, work.ridge)
+    measure_areas(grid, planes.magnitude, planes.direction, regions, work.outlines, work.peaks)
 
 
 @entry

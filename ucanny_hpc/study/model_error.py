@@ -1,11 +1,38 @@
-"""How far the method itself may be from each region's true area."""
+"""How far the method itself may be from each region's true area, whatever the noise.
+
+The terms' sizes come from noise-free phantoms; workflows/validate.py checks their sum.
+"""
 
 import numpy as np
 
+from ucanny_hpc.edges.grid import make_bit_plane
+from ucanny_hpc.layers.crowding import measure_crowding
 from ucanny_hpc.layers.segmentation import Workspace
 from ucanny_hpc.study.pipeline import Pipeline
 
 
 def model_uncertainty(pipeline: Pipeline, work: Workspace) -> np.ndarray:
-    """Return a standard uncertainty for each region, in measured pixels."""
-    return 0.05 * np.pi * work.regions.edge_variance[: work.regions.count[0] + 1]
+    """Return a standard uncertainty for each kept region, in measured pixels."""
+    regions, count = work.regions, work.regions.count[0] + 1
+    area = np.maximum(regions.area[:count], 1)
+    blur = np.minimum(np.pi * regions.edge_variance[:count], area)
+    share = blur / area
+    moved = np.zeros(count)
+    own = make_bit_plane(pipeline.grid)
+    measure_crowding(pipeline.grid, work.planes, regions, work.outlines, own, moved)
+
+    perimeter = np.diff(work.outlines.first[: count + 1])
+    sampling = (0.17 if _is_binary(pipeline) else 0.015) * np.sqrt(perimeter)
+    small = blur * share * (0.12 + 4 * share**2)
+    corners = 0.5 * blur * regions.corners[:count]
+    crowding = 1.5 * moved
+    total = np.sqrt(sampling**2 + small**2 + corners**2 + crowding**2)
+    # The last digits depend on the maths library, and must not reach the samples.
+    return np.round(total, 3)
+
+
+def _is_binary(pipeline: Pipeline) -> bool:
+    """Without shades of grey, an edge is known only to the nearest pixel."""
+    values = pipeline.detector.image.values[:, : pipeline.grid.width]
+    lowest, highest = values.min(), values.max()
+    return all(((row == lowest) | (row == highest)).all() for row in values)
