@@ -134,5 +134,5 @@ def test_names_are_unique_and_safe_whatever_the_files_are_called(folder):
 
 
 def test_too_many_cases_are_refused():
-    with pytest.raises(InputError, match="limit of 100,000"):
+    with pytest.raises(InputError, match="limit of 10,000"):
         load("a.tif", sweep={"seed": range(1000), "noise": range(1000), "bridge": range(1000)})

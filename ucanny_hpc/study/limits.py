@@ -3,7 +3,7 @@
 MAX_SAMPLES = 4_000_000_000  # a sample's index fits the generator's 32-bit counter
 MAX_BATCH_SIZE = 2**24
 MAX_LAYERS = 1_000_000
-MAX_CASES = 100_000
+MAX_CASES = 10_000  # a case is about 90 files
 MIN_SIGMA, MAX_SIGMA = 0.1, 500.0
 MAX_KERNEL_SIZE = 4001
 MAX_WORKERS = 100_000
