@@ -15,6 +15,7 @@ from ucanny_hpc.study.settings import Settings
 MATCHED, OPEN, MERGED, SPLIT = 1, 2, 3, 4
 CELL = 12
 RESOLVED = {"noise": 2, "noise_correlation": 0, "sigma": "1:2", "low": 0.1, "high": 0.3}
+RESOLVED |= {"bridge": 0, "min_area": 0}
 
 
 def squares(count, nested=False):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from drawn_runs import MATCHED, OPEN, normal_areas, squares, write_run, write_sweep
+from scipy.stats import norm, qmc
 
 from ucanny_hpc.analysis.tables import comparison_text
 from ucanny_hpc.api.comparing import compare
@@ -9,13 +10,20 @@ from ucanny_hpc.errors import InputError
 MEANS, SDS = [100, 200, 300], [1, 2, 3]
 
 
+def hypercube_areas(samples, seed):
+    """Stratified, so that two runs of one distribution do not differ by bad luck."""
+    design = qmc.LatinHypercube(3, rng=seed)
+    batches = [design.random(min(samples, 100)) for _ in range(0, samples, 100)]
+    return norm.ppf(np.vstack(batches), MEANS, SDS)
+
+
 @pytest.fixture(scope="module")
 def first(tmp_path_factory):
-    return write_run(tmp_path_factory.mktemp("compare") / "a.zarr", normal_areas(MEANS, SDS))
+    return write_run(tmp_path_factory.mktemp("compare") / "a.zarr", hypercube_areas(1000, 0))
 
 
 def test_runs_of_one_distribution_are_equivalent(first, tmp_path):
-    write_run(tmp_path / "b.zarr", normal_areas(MEANS, SDS, 3000, seed=1), seed=1)
+    write_run(tmp_path / "b.zarr", hypercube_areas(3000, 1), seed=1)
     result = compare(first.encoding["source"], tmp_path / "b.zarr")
     assert not result.attrs["paired"]
     assert set(result.verdict.values) == {"equivalent"}
@@ -25,7 +33,7 @@ def test_runs_of_one_distribution_are_equivalent(first, tmp_path):
 
 
 def test_a_large_p_is_not_taken_for_agreement(first, tmp_path):
-    few = write_run(tmp_path / "b.zarr", normal_areas(MEANS, SDS, 20, seed=1), seed=1)
+    few = write_run(tmp_path / "b.zarr", hypercube_areas(20, 1), seed=1)
     result = compare(first, few)
     assert (result.p > 0.05).all() and set(result.verdict.values) == {"undecided"}
     assert "more samples" in result.attrs["conclusion"]

@@ -2,9 +2,17 @@ import numpy as np
 import pytest
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
+from statsmodels.stats.proportion import proportions_ztest
 from statsmodels.stats.weightstats import CompareMeans, ttost_ind
 
-from ucanny_hpc.stats.comparison import Run, compare_runs, distribution_test, holm, z_test
+from ucanny_hpc.stats.comparison import (
+    Run,
+    compare_runs,
+    distribution_test,
+    holm,
+    proportion_test,
+    z_test,
+)
 
 
 def compare(a, b, *, paired=False, margin=0.2, batch_size=100):
@@ -33,6 +41,14 @@ def test_distribution_test_agrees_with_scipy_on_tied_values():
     a, b = np.round(rng.normal(0, 3, 5000)), np.round(rng.normal(0.2, 3, 2000))
     scaled = stats.ks_2samp(a, b).statistic * np.sqrt(5000 * 2000 / 7000)
     assert distribution_test(a, b) == pytest.approx(stats.kstwobign.sf(scaled))
+
+
+def test_spread_and_proportion_tests_agree_with_their_textbook_forms():
+    a, b = np.random.default_rng(5).normal(0, [[1], [1.1]], (2, 401))
+    expected = stats.levene(a, b, center="median").pvalue
+    assert compare(a, b, batch_size=1000)["p_spread"] == pytest.approx(expected, rel=1e-3)
+    expected = proportions_ztest([930, 480], [1000, 500])[1]
+    assert proportion_test(0.93, 1000, 0.96, 500) == pytest.approx(expected)
 
 
 def test_holm_agrees_with_statsmodels_and_skips_nan():

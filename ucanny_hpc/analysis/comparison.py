@@ -67,12 +67,7 @@ def compare(
     columns["p_detection"] = proportion_test(
         columns["detection_a"], first.samples.count, columns["detection_b"], second.samples.count
     )
-    columns["verdict"] = np.select(
-        [columns["p_equivalence"] < SIGNIFICANCE, holm(columns["p_batch"]) < SIGNIFICANCE],
-        ["equivalent", "different"],
-        "undecided",
-    )
-    columns |= {f"{name}_differs": holm(columns[f"p_{name}"]) < SIGNIFICANCE for name in ASPECTS}
+    columns |= _findings(columns)
 
     unpaired = _unpaired_notes(first.samples, rows_a, "first")
     unpaired += _unpaired_notes(second.samples, rows_b, "second")
@@ -158,6 +153,17 @@ def _test(
         a, b = run(first, rows_a[pairs]), run(second, rows_b[pairs])
         parts.append(compare_runs(a, b, paired=shared is not None, margin=margin.of(a, b)))
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _findings(columns: Columns) -> Columns:
+    """Judge all tests of all layers together, so that equal runs rarely show any difference."""
+    p = np.array([columns[f"p_{name}"] for name in ("batch", *ASPECTS)])
+    shifted, *differs = holm(p.ravel()).reshape(p.shape) < SIGNIFICANCE
+    equivalent = columns["p_equivalence"] < SIGNIFICANCE
+    return {
+        "verdict": np.select([equivalent, shifted], ["equivalent", "different"], "undecided"),
+        **{f"{name}_differs": found for name, found in zip(ASPECTS, differs, strict=True)},
+    }
 
 
 def _unpaired_notes(samples: Samples, paired: np.ndarray, which: str) -> list[str]:

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from ucanny_hpc.analysis.samples import Samples, along, require
-from ucanny_hpc.analysis.shapes import filled_layers
 from ucanny_hpc.errors import InputError
 
 TITLES = {
@@ -38,6 +37,21 @@ class Measure:
         """(layer, sample) values, NaN where a sample gave none. `layers` are positions."""
         return self._derive(lambda wanted: self.samples.read(self._stored, wanted, samples), layers)
 
+    def of_layer(self, layer: int | None) -> tuple[int, np.ndarray]:
+        """The position and the values of a layer, or else of the one with the largest area."""
+        if layer is not None:
+            row = self.samples.position(layer)
+        elif np.isfinite(areas := self.samples.per_layer("reference_area")).any():
+            row = int(np.nanargmax(areas))
+        else:
+            raise InputError("No layer here has an area.")
+        values = self.read(slice(row, row + 1))[0]
+        if np.isnan(values).all():
+            cut = self.samples.per_layer("cut")[row]
+            reason = "the frame or the mask cuts it" if cut else "no finished sample gave one"
+            raise InputError(f"Layer {self.samples.layers[row]} has no {self.name}: {reason}.")
+        return row, values
+
     def model_u(self) -> np.ndarray:
         """What one standard deviation of the model error does to each layer's measure."""
         if self.name in COUNTS:
@@ -65,6 +79,8 @@ def _require_nested_layers(samples: Samples) -> None:
     reference = along(samples.data, "reference", "y", "x")
     if np.array_equal(samples.layers, np.arange(1, reference.max() + 1)):
         return
+    from ucanny_hpc.analysis.shapes import filled_layers
+
     for layer, box, inside in filled_layers(reference, samples.layers):
         absent = np.setdiff1d(reference[box][inside], np.r_[0, samples.layers])
         if absent.size:

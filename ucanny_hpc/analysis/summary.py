@@ -10,7 +10,14 @@ from ucanny_hpc.stats.moments import divide, group_starts
 from ucanny_hpc.stats.reduction import BLOCK_VALUES, Columns, describe, slices
 
 RELIABLE_DETECTION = 0.95
-POPULATION = ("object_count", "total_area", "mean_diameter", "d10", "d50", "d90")
+POPULATION = {
+    "object_count": "Objects",
+    "total_area": "Total area",
+    "mean_diameter": "Mean diameter",
+    "d10": "D10",
+    "d50": "D50",
+    "d90": "D90",
+}
 
 _UNRELIABLE = f"detected in under {RELIABLE_DETECTION:.0%} of samples, mostly because"
 FLAGS = {
@@ -96,14 +103,21 @@ def summarise_population(
     samples = Samples(data)
 
     def read(quantities: slice, part: slice) -> np.ndarray:
-        rows = [samples.per_sample(name, part) for name in POPULATION[quantities]]
+        rows = [samples.per_sample(name, part) for name in list(POPULATION)[quantities]]
         return np.array(rows, np.float64)
 
     columns = describe(read, len(POPULATION), samples.batch, coverage=coverage, interval=interval)
     columns["units"] = np.array([require(data, name).attrs["units"] for name in POPULATION])
-    names = np.array(POPULATION)
+    names = np.array(list(POPULATION))
     population = _dataset(samples, columns, "quantity", names, "see units", coverage, interval)
     return population.assign_attrs(title="Population")
+
+
+def object_diameters(data: xr.Dataset) -> np.ndarray:
+    """The estimated diameters of the outermost layers that most samples detect."""
+    summary = summarise(data, "diameter")
+    objects = (summary["parent_layer"].values == 0) & (summary["detection"].values >= 0.5)
+    return summary["estimate"].values[objects]
 
 
 def status_rates(samples: Samples) -> dict[Status, np.ndarray]:

@@ -76,6 +76,13 @@ def stack(tree: xr.DataTree, summaries: Mapping[str, xr.Dataset]) -> xr.Dataset:
     )
 
 
+def setting_labels(values: np.ndarray) -> list[str]:
+    """Swept values as short text. Files go by their names alone, if those tell them apart."""
+    texts = [str(value) for value in values.tolist()]
+    names = [text.rpartition("/")[2] for text in texts]
+    return names if len(set(names)) == len(set(texts)) else texts
+
+
 def _uniform(values: list[Any]) -> np.ndarray:
     """Numbers if all are numbers, else text."""
     if all(isinstance(value, int | float) for value in values):

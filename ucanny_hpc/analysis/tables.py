@@ -9,7 +9,9 @@ import xarray as xr
 
 from ucanny_hpc.analysis import rounding
 from ucanny_hpc.analysis.summary import FLAGS
+from ucanny_hpc.analysis.sweeps import setting_labels
 from ucanny_hpc.stats.moments import FEWEST_BATCHES
+from ucanny_hpc.terminal import count, printable
 
 Cells = dict[str, list[str]]
 
@@ -21,7 +23,8 @@ DISPENSABLE = (("mc_error",), ("y", "x"))
 def summary_cells(summary: xr.Dataset) -> Cells:
     """The rounded columns of a summary of layers or of the population, of a study or a sweep."""
     column = {str(name): variable.values for name, variable in summary.variables.items()}
-    cells = {name: _setting_cells(column[name]) for name in summary.attrs.get("swept", [])}
+    swept = summary.attrs.get("swept", [])
+    cells = {name: _texts(setting_labels(column[name])) for name in swept}
     of_layers = "layer" in column
     if of_layers:
         cells["layer"] = _texts(column["layer"])
@@ -45,40 +48,45 @@ def summary_cells(summary: xr.Dataset) -> Cells:
     return cells
 
 
-def caption(summary: xr.Dataset) -> str:
+def _caption(summary: xr.Dataset) -> str:
     attrs = summary.attrs
-    samples = f", from {attrs['samples']:,} samples" if "samples" in attrs else ""
-    return (
-        f"{_quantity(summary)}: standard uncertainty u and {attrs['interval']} "
-        f"{100 * attrs['coverage']:g}% interval{samples}"
-    )
+    samples = f", from {count(attrs['samples'], 'sample')}" if "samples" in attrs else ""
+    intervals = f"{attrs['interval']} {100 * attrs['coverage']:g}% intervals"
+    return f"{_quantity(summary)}{samples}, with {intervals}"
 
 
 def flag_counts(summary: xr.Dataset) -> dict[str, int]:
     words = " ".join(summary["flags"].values.tolist()).split()
-    return {flag: count for flag in FLAGS if (count := words.count(flag))}
+    return {flag: words.count(flag) for flag in FLAGS if flag in words}
 
 
-def error_note(summary: xr.Dataset) -> str:
-    note = "mc_error is the estimate's Monte Carlo error"
+def error_source(summary: xr.Dataset) -> str:
     if "batches" not in summary.attrs:
-        return f"{note}."
+        return "from independent batches where a case has enough"
     if summary.attrs["batches"] >= FEWEST_BATCHES:
-        return f"{note}, from {summary.attrs['batches']:,} independent batches."
-    return f"{note}, taken as u / sqrt(samples) since there are too few batches."
+        return f"from {summary.attrs['batches']:,} independent batches"
+    return "taken as u / sqrt(samples) since there are too few batches"
 
 
 def summary_text(summary: xr.Dataset, population: xr.Dataset | None, width: int = WIDTH) -> str:
     """The table, the population's below it, what the flags mean, and the notes last."""
-    sections = []
-    remarks: list[str] = []
+    sections, shown = [], set()
     for table in (summary, population):
         if table is not None and table["estimate"].size:
             cells = _fit(summary_cells(table), width)
-            sections.append(f"{paragraphs([caption(table)], width)}\n\n{_lay_out(cells, width)}")
-            remarks = remarks or [error_note(table)] * ("mc_error" in cells)
+            sections += [paragraphs([_caption(table)], width), _lay_out(cells, width)]
+            shown |= set(cells)
+    meanings = {
+        "u": "the standard uncertainty",
+        "mc_error": f"the estimate's Monte Carlo error, {error_source(summary)}",
+        "sweep_layer": "the object's id in all cases of its image",
+    }
+    remarks = [f"{name}: {meaning}." for name, meaning in meanings.items() if name in shown]
     if "flags" in summary:
-        remarks += [f"{flag} ({n:,}): {FLAGS[flag]}." for flag, n in flag_counts(summary).items()]
+        remarks += [
+            f"{flag} ({count(n, 'layer')}): {FLAGS[flag]}."
+            for flag, n in flag_counts(summary).items()
+        ]
     sections += [paragraphs(remarks, width), paragraphs(summary.attrs["notes"], width)]
     return "\n\n".join(filter(None, sections)) + "\n"
 
@@ -132,13 +140,6 @@ def paragraphs(texts: Iterable[str], width: int = WIDTH) -> str:
     return "\n".join(wrapper.fill(printable(text)) for text in texts)
 
 
-def printable(text: str) -> str:
-    """Spell out control characters, which in a file's name could drive the terminal."""
-    if text.isprintable():
-        return text
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
-
-
 def _quantity(table: xr.Dataset) -> str:
     units = np.unique(table["units"].values)
     if units.size != 1:
@@ -146,15 +147,8 @@ def _quantity(table: xr.Dataset) -> str:
     return f"{table.attrs['title']} in {'pixels' if units[0] == 'pixel' else units[0]}"
 
 
-def _texts(values: np.ndarray) -> list[str]:
-    return [printable(str(value)) for value in values.tolist()]
-
-
-def _setting_cells(values: np.ndarray) -> list[str]:
-    """Swept values, less their folder if all are in the same one."""
-    texts = _texts(values)
-    folders, _, names = zip(*(text.rpartition("/") for text in texts), strict=True)
-    return list(names) if len(set(folders)) == 1 else texts
+def _texts(values: Iterable[object]) -> list[str]:
+    return [printable(str(value)).replace("\n", r"\n") for value in values]
 
 
 def _widths(cells: Cells) -> list[int]:

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from ucanny_hpc.cli.formats import Format, FormatOption, MeasureOption, show
+from ucanny_hpc.cli.formats import Format, FormatOption, MeasureOption, StoreArgument, show
 
 
 def compare(
-    a: Annotated[Path, typer.Argument(help="A store, or one case of a sweep: STORE/CASE.")],
+    a: StoreArgument,
     b: Annotated[Path, typer.Argument(help="The store or case to set against it.")],
     format: FormatOption = Format.TABLE,
     measure: MeasureOption = "area",

@@ -4,6 +4,7 @@ import shutil
 import sys
 from collections.abc import Callable
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -18,6 +19,7 @@ class Format(StrEnum):
     JSON = "json"
 
 
+StoreArgument = Annotated[Path, typer.Argument(help="A store, or one case of a sweep: STORE/CASE.")]
 FormatOption = Annotated[
     Format, typer.Option(help="A rounded table, or every column at full precision.")
 ]

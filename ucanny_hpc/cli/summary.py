@@ -1,6 +1,5 @@
 """ucanny summary"""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,12 +10,13 @@ from ucanny_hpc.cli.formats import (
     FormatOption,
     IntervalOption,
     MeasureOption,
+    StoreArgument,
     show,
 )
 
 
 def summary(
-    store: Annotated[Path, typer.Argument(help="A store, or one case of a sweep: STORE/CASE.")],
+    store: StoreArgument,
     format: FormatOption = Format.TABLE,
     measure: MeasureOption = "area",
     coverage: CoverageOption = 0.95,

@@ -17,23 +17,26 @@ from ucanny_hpc.stats.moments import (
 
 
 class Run:
-    """One run's values, and each independent group's share in the error of its mean and log u."""
+    """One run's values, and each independent group's share in the error of its mean and spread.
+
+    The spread is the mean distance from the median, as in the Brown-Forsythe test. A test of u
+    itself raises false alarms when a few samples lie far out.
+    """
 
     def __init__(self, values: np.ndarray, batch: np.ndarray) -> None:
         self.values = values
         self.count, self.mean, deviations = centre(values)
         self.u = standard_deviation(self.count, deviations)
+        median = np.take_along_axis(np.sort(values), self.count[:, None] // 2, axis=-1)
+        _, self.spread, spread_deviations = centre(np.abs(values - median))
 
         starts = group_starts(batch)
         if len(starts) < FEWEST_BATCHES:
             starts = np.arange(batch.size)
-        counts = np.add.reduceat(~np.isnan(values), starts, axis=-1, dtype=np.int64)
-        squares = np.add.reduceat(deviations**2, starts, axis=-1)
-        count = self.count[:, None]
-        self.occupied = counts > 0
+        self.occupied = np.logical_or.reduceat(~np.isnan(values), starts, axis=-1)
         self.shares = {
-            "mean": divide(np.add.reduceat(deviations, starts, axis=-1), count),
-            "log_u": (divide(squares, squares.sum(-1, keepdims=True)) - divide(counts, count)) / 2,
+            name: divide(np.add.reduceat(terms, starts, axis=-1), self.count[:, None])
+            for name, terms in (("mean", deviations), ("spread", spread_deviations))
         }
 
 
@@ -43,10 +46,8 @@ def compare_runs(a: Run, b: Run, *, paired: bool, margin: np.ndarray) -> dict[st
     z, p = z_test(a.mean, a.u, a.count, b.mean, b.u, b.count)
     error, freedom = _error_of_difference(a, b, "mean", paired)
     z_batch = _score(difference, error)
-
-    u_ratio = np.where((a.u == 0) & (b.u == 0), 1, divide(b.u, a.u))
-    log_error, log_freedom = _error_of_difference(a, b, "log_u", paired)
-    z_spread = _score(np.log(np.where(u_ratio > 0, u_ratio, np.nan)), log_error)
+    spread_error, spread_freedom = _error_of_difference(a, b, "spread", paired)
+    z_spread = _score(b.spread - a.spread, spread_error)
 
     if paired:
         count, _, deviations = centre(b.values - a.values)
@@ -66,8 +67,7 @@ def compare_runs(a: Run, b: Run, *, paired: bool, margin: np.ndarray) -> dict[st
         "p": p,
         "z_batch": z_batch,
         "p_batch": 2 * stdtr(freedom, -np.abs(z_batch)),
-        "u_ratio": u_ratio,
-        "p_spread": 2 * stdtr(log_freedom, -np.abs(z_spread)),
+        "p_spread": 2 * stdtr(spread_freedom, -np.abs(z_spread)),
         "p_distribution": np.array(list(map(distribution_test, a.values, b.values))),
         "margin": margin,
         "p_equivalence": equivalence_test(difference, error, freedom, margin),

@@ -59,6 +59,16 @@ def describe(
     return columns
 
 
+def describe_one(
+    values: np.ndarray, batch: np.ndarray, *, coverage: float = 0.95, interval: str = "symmetric"
+) -> dict[str, float]:
+    """Describe one quantity whose values are in memory."""
+    columns = describe(
+        lambda _, samples: values[None, samples], 1, batch, coverage=coverage, interval=interval
+    )
+    return {name: column.item() for name, column in columns.items()}
+
+
 def slices(length: int, step: int) -> list[slice]:
     """Consecutive slices of at most `step` that cover `length`; one empty slice if that is 0."""
     step = max(step, 1)
