@@ -64,7 +64,7 @@ def test_outlines_lie_on_the_objects_in_original_pixels(discs):
         shapes.outlines(discs, discs.layer.values).values(), CENTRES, strict=True
     ):
         radii = np.hypot(*(outline.points - centre[::-1]).T)
-        assert radii.mean() == pytest.approx(12, abs=1)
+        assert radii.mean() == pytest.approx(12, abs=1.5)  # a rebinned pixel is 2
         np.testing.assert_allclose(outline.points.mean(axis=0), centre[::-1], atol=0.7)
     assert discs.ucanny.plot_outlines().get_xlim() == (5.5, 91.5)
 
