@@ -8,6 +8,7 @@ import numpy as np
 from ucanny_hpc.sampling.distributions import Distribution
 from ucanny_hpc.sampling.generator import derive_key
 from ucanny_hpc.sampling.hypercube import Design, make_design, uniforms
+from ucanny_hpc.sampling.sobol import sobol_uniforms
 from ucanny_hpc.study.settings import Settings
 
 # Inputs that vary together in an uncertainty budget.
@@ -32,6 +33,7 @@ def study_design(settings: Settings, image_hash: str, purpose: str) -> Design:
 def draw_scalars(settings: Settings, image_hash: str, samples: Mapping[str, np.ndarray]) -> Scalars:
     """Return the draws, given the sample numbers of each of the GROUPS."""
     design = study_design(settings, image_hash, "scalars")
+    draw = sobol_uniforms if settings.sampler == "sobol" else uniforms
     inputs = (
         ("blur", Distribution.parse(settings.sigma)),
         ("thresholds", Distribution.parse(settings.low)),
@@ -40,7 +42,7 @@ def draw_scalars(settings: Settings, image_hash: str, samples: Mapping[str, np.n
         ("model", Distribution("normal", (0, 1))),
     )
     sigma, first, second, scale, model = (
-        distribution.quantile(uniforms(design, number, samples[group]))
+        distribution.quantile(draw(design, number, samples[group]))
         for number, (group, distribution) in enumerate(inputs)
     )
     return Scalars(sigma, np.minimum(first, second), np.maximum(first, second), scale, model)

@@ -75,8 +75,8 @@ class Settings(BaseModel):
     seed: Annotated[int, read_as(integer(0, 2**63 - 1))] = _setting(
         0, "Seed of the random numbers."
     )
-    sampler: Annotated[str, choice("lhs", "random")] = _setting(
-        "lhs", "lhs (Latin hypercube) or random."
+    sampler: Annotated[str, choice("lhs", "random", "sobol")] = _setting(
+        "lhs", "lhs (Latin hypercube), random, or sobol (Sobol' points, but lhs for the pixels)."
     )
     batch_size: Annotated[int, read_as(integer(1, limits.MAX_BATCH_SIZE))] = _setting(
         100, "Samples in one independent hypercube. Several batches give the Monte Carlo error."
