@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # A whole run in one allocation, for sites that prefer one large job or forbid sbatch inside jobs.
-# It takes the arguments of `ucanny run`, and --interface:
+# It takes a study, a store and settings as `ucanny run` does, and --interface:
 #
 #   sbatch --nodes=4 --ntasks-per-node=32 allocation.sbatch study.toml -o results.zarr
 #
@@ -18,7 +18,7 @@
 set -eu
 
 # The tasks exchange the run's key here, so every node must see it.
-private=$(mktemp -d "$HOME/.ucanny-XXXXXXXX")
+private=$(mktemp -d "${SHARED_TEMP_DIRECTORY:-$HOME}/.ucanny-XXXXXXXX")
 trap 'rm -rf "$private"' EXIT
 
 srun --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit \

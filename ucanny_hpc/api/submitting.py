@@ -71,6 +71,9 @@ def drive(request: relay.Request) -> int:
     try:
         try:
             with stop_on_signals():
+                # First, since a driver that gives up in `begin` must leave no job either.
+                with claim(Path(request.store), _LOCK_WAIT) as state:
+                    clear_leftovers(state)
                 leg.begin(_samples_done(Path(request.store)))
                 failed = _execute(request, leg)
         except (relay.HandOver, Stopped) as stop:
@@ -116,7 +119,6 @@ def _execute(request: relay.Request, leg: relay.Leg) -> int:
         overwrite=request.overwrite,
         backend=backend,
         cores=profile.total_cores(workers),
-        lock_wait=_LOCK_WAIT,
     )
     return len(outcome.failed)
 

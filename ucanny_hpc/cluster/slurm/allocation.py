@@ -4,6 +4,7 @@ import contextlib
 import json
 import logging
 import os
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -50,7 +51,11 @@ def serve(folder: Path, interface: str | None) -> None:
     threads = int(os.environ.get("SLURM_CPUS_PER_TASK", 1))
     logging.getLogger("distributed").setLevel(logging.ERROR)
     # SLURMRunner ends each of these tasks by sending it SIGINT.
-    with dask.config.set(NO_HTTP_ROUTES), contextlib.suppress(KeyboardInterrupt):
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        dask.config.set({**NO_HTTP_ROUTES, "temporary-directory": scratch}),
+        contextlib.suppress(KeyboardInterrupt),
+    ):
         SLURMRunner(
             scheduler_file=str(folder / "scheduler.json").replace("{", "{{").replace("}", "}}"),
             scheduler_options=dict(options),

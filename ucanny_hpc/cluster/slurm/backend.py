@@ -64,7 +64,7 @@ def supervised_jobs(profile: Profile, workers: int | None, state: Path) -> Itera
             connected_jobs=lambda: {_job_of(name) for name in list(scheduler.aliases)},
         )
         logs = worker_log(profile, ledger, "").parent
-        yield Backend(client, pool.supervise, advice=f"The workers' logs are in {logs}")
+        yield Backend(client, pool.supervise, advice=f"The workers' logs are in {logs}.")
 
 
 def _job_of(worker_name: Any) -> str:
@@ -111,7 +111,7 @@ def _scheduler(profile: Profile, key: Path) -> Iterator[SpecCluster]:
             )
         except RuntimeError as error:
             raise InputError(
-                f"{error} Check `interface` and `scheduler-options` in the profile."
+                f"{error}\nCheck `interface` and `scheduler-options` in the profile."
             ) from None
     with cluster:
         if dashboard:

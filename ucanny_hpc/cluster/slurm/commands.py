@@ -62,7 +62,8 @@ class Job:
     @property
     def cure(self) -> str | None:
         """What to change in the profile, if the job will never start as it is."""
-        if self.state != "PENDING":
+        # A job that may use several partitions shows the reason of only one.
+        if self.state != "PENDING" or "," in self.partition:
             return None
         return next((cure for reason, cure in _CURES.items() if reason in self.reason), None)
 
@@ -114,15 +115,15 @@ def try_submit(script: str, options: Iterable[str]) -> None:
     _call("sbatch", "--test-only", *options, script=script)
 
 
-def jobs(*names: str) -> list[Job]:
-    """This user's jobs of these names, oldest first. SLURM forgets ended ones within minutes."""
+def jobs(*names: str, only_mine: bool = True) -> list[Job]:
+    """The jobs of these names, oldest first. SLURM forgets ended ones within minutes."""
     lines = _call(
         "squeue",
         "--noheader",
         "--all",
         "--states=all",
         "--sort=i",
-        f"--user={os.getuid()}",
+        *([f"--user={os.getuid()}"] if only_mine else []),
         f"--name={','.join(names)}",
         "--format=%i|%j|%T|%r|%P|%N|%L|%S",
     )
@@ -134,9 +135,8 @@ def partitions() -> list[Partition]:
     return [Partition(*line.split("|")) for line in lines]
 
 
-def cancel(*job_ids: str) -> None:
-    if job_ids:
-        _call("scancel", "--quiet", *job_ids)
+def cancel(job_id: str) -> None:
+    _call("scancel", "--quiet", job_id)
 
 
 def cancel_named(name: str, *, only_pending: bool = False, wait: float = 0) -> None:

@@ -2,12 +2,11 @@
 
 import hashlib
 import logging
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from ucanny_hpc.cluster.slurm import commands
-from ucanny_hpc.terminal import printable
+from ucanny_hpc.terminal import count, printable
 
 logger = logging.getLogger(__name__)
 
@@ -61,13 +60,14 @@ def clear_leftovers(state: Path) -> None:
     if not ledger.folder.exists():
         return
     ledger.remove_keys()
-    jobs = commands.jobs(ledger.worker_name, ledger.driver_name) if shutil.which("squeue") else []
-    names = [job.name for job in jobs if not job.ended]
-    if ledger.worker_name in names:
-        logger.warning(
-            "Cancelling %d job(s) left by an earlier run.", names.count(ledger.worker_name)
-        )
-        commands.cancel_named(ledger.worker_name)
+    try:
+        jobs = commands.jobs(ledger.worker_name, ledger.driver_name)
+        names = [job.name for job in jobs if not job.ended]
+        if workers := names.count(ledger.worker_name):
+            logger.warning("Cancelling %s left by an earlier run.", count(workers, "job"))
+            commands.cancel_named(ledger.worker_name)
+    except commands.SlurmError:  # the store may have been copied off its cluster
+        names = []
     if ledger.driver_name not in names:
         ledger.ending.unlink(missing_ok=True)
 

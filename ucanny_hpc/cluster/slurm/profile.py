@@ -65,8 +65,8 @@ class Profile:
         return self.cores * self.job_count(workers)
 
     def for_driver(self) -> "Profile":
-        small = {"cores": 1, "memory": "4GiB", "processes": 1, "job_cpu": None, "job_mem": None}
-        return replace(self, **small | self.driver)
+        small = replace(self, cores=1, memory="4GiB", processes=1, job_cpu=None, job_mem=None)
+        return replace(small, **self.driver)
 
 
 def read_profile(path: Path) -> Profile:

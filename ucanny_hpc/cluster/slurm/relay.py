@@ -103,11 +103,12 @@ class Leg:
             )
         logger.warning("Driver job %s starts at %s.", self._job_id, time.strftime("%F %T"))
         self._successor = replace(request, overwrite=False, done_before=done, idle_drivers=idle)
+        left = math.inf
         try:
+            left = commands.seconds(self._own_job().time_left)
             self.queue_successor()
         except SlurmError as error:
             logger.warning("No successor is queued yet. %s", error)
-        left = commands.seconds(self._own_job().time_left)
         if math.isfinite(left):
             signal.signal(signal.SIGALRM, _hand_over)
             signal.alarm(max(1, round(left - min(HAND_OVER_SECONDS, left / 4))))
@@ -131,9 +132,10 @@ class Leg:
         commands.cancel_named(self._ledger.driver_name, only_pending=True)
 
     def _own_job(self) -> commands.Job:
-        return next(
-            job for job in commands.jobs(self._ledger.driver_name) if job.id == self._job_id
-        )
+        for job in commands.jobs(self._ledger.driver_name):
+            if job.id == self._job_id:
+                return job
+        raise SlurmError(f"squeue does not list job {self._job_id}.")
 
 
 def _hand_over(signal_number: int, frame: object) -> None:

@@ -25,6 +25,11 @@ _WORKER_ENVIRONMENT = [
     "export DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE=False",
     "export DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED=False",
 ]
+# A worker imports from its scratch folder, and Dask's default lies in one that any user may own.
+_PRIVATE_SCRATCH = [
+    "scratch=$(mktemp -d || mktemp -d -p /tmp) || exit",
+    "trap 'rm -rf \"$scratch\"' EXIT",
+]
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,9 @@ class Batch:
             commands.try_submit(self.script, self.options)
             partitions = commands.partitions()
         except commands.SlurmError as error:
-            raise InputError(f"SLURM does not take the profile's job: {error}") from None
+            raise InputError(
+                f"SLURM rejects the profile's job:\n{error}\nCompare the profile with `sinfo`."
+            ) from None
         named = (self.profile.queue or "").split(",")
         chosen = [partition for partition in partitions if partition.name in named]
         working = [partition for partition in chosen if partition.state == "up"]
@@ -89,19 +96,23 @@ def worker_batch(
     arguments += ["--protocol", "tls", "--no-dashboard", "--dashboard-address", ANY_LOOPBACK_PORT]
     for option in ("--tls-ca-file", "--tls-cert", "--tls-key"):
         arguments += [option, str(key)]
+    scratch = _quote_but_variables(profile.local_directory or "")
+    prologue = [*profile.job_script_prologue, *_WORKER_ENVIRONMENT, check]
+    if not profile.local_directory:
+        scratch, prologue = '"$scratch"', prologue + _PRIVATE_SCRATCH
     job = _job(
         profile,
         ledger.worker_name,
         scheduler=shlex.quote(address),
         name='"job$SLURM_JOB_ID"',
-        python=f"exec {python}",
+        python=python,
         worker_command="distributed.cli.dask_worker",
-        job_script_prologue=[*profile.job_script_prologue, *_WORKER_ENVIRONMENT, check],
+        job_script_prologue=prologue,
         worker_extra_args=[shlex.quote(argument) for argument in arguments],
         nanny=profile.nanny or profile.processes_per_job > 1,
         interface=profile.interface,
         death_timeout=profile.death_timeout,
-        local_directory=profile.local_directory and _quote_but_variables(profile.local_directory),
+        local_directory=scratch,
     )
     logs = _escape_log(worker_log(profile, ledger, "").parent)
     return Batch(profile, job.job_script(), _options(ledger.worker_name, f"{logs}/worker-%j.log"))

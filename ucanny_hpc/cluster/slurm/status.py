@@ -6,6 +6,7 @@ from pathlib import Path
 from ucanny_hpc.cluster.slurm import commands
 from ucanny_hpc.cluster.slurm.commands import Job, SlurmError
 from ucanny_hpc.cluster.slurm.ledger import Ledger, quote_log
+from ucanny_hpc.store.folder import is_claimed
 
 _MEANINGS = {
     "Priority": "other jobs go first",
@@ -28,16 +29,17 @@ def describe_jobs(state: Path) -> list[str]:
         return []
     ending = ledger.ending.read_text(errors="replace") if ledger.ending.exists() else None
     try:
-        jobs = commands.jobs(ledger.driver_name, ledger.worker_name)
+        jobs = commands.jobs(ledger.driver_name, ledger.worker_name, only_mine=False)
     except SlurmError as error:
-        return (ending or f"The queue is not known. {error}").splitlines()
+        under_way = ending == "" or ledger.key_pointer.exists()
+        return (f"The queue is not known. {error}" if under_way else ending or "").splitlines()
     alive = [job for job in jobs if not job.ended]
     lines = _describe_alive(alive, ledger)
     if any(job.name == ledger.driver_name for job in alive):
         lines.append(f"Log: {ledger.driver_log}")
     elif ending:
         lines += ending.splitlines()
-    elif ending is not None:
+    elif ending is not None and not is_claimed(state.parent):
         lines += _describe_silent_end(jobs, ledger).splitlines()
     return lines
 
