@@ -17,7 +17,7 @@ from ucanny_hpc.cluster.chunking import (
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.store import schema
 from ucanny_hpc.store.array import Array, compress
-from ucanny_hpc.store.folder import state_folder
+from ucanny_hpc.store.folder import state_folder, store_path
 from ucanny_hpc.study.prepare import prepare
 from ucanny_hpc.study.sweep import Case, Plan
 from ucanny_hpc.terminal import count, duration
@@ -34,7 +34,8 @@ def describe_plan(plan: Plan, store: str | os.PathLike[str]) -> str:
     fewest_tasks = tasks_per_case(planned_cores(settings), len(cases))
     # A seeded shuffle, since evenly spaced cases can all share one value of a swept setting.
     order = np.random.default_rng(0).permutation(len(cases))
-    costs, failed = [], {}
+    costs = []
+    failed: dict[str, str] = {}
     for case in (cases[position] for position in order):
         try:
             costs.append(_try_case(case, fewest_tasks))
@@ -57,7 +58,7 @@ def describe_plan(plan: Plan, store: str | os.PathLike[str]) -> str:
     if settings.cluster != "local":
         from ucanny_hpc.cluster.slurm.backend import job_script
 
-        state = state_folder(Path(store).expanduser().resolve())
+        state = state_folder(store_path(store))
         lines += ["Job script:", job_script(Path(settings.cluster), state)]
     return "\n".join(lines)
 

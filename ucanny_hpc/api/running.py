@@ -11,17 +11,18 @@ from ucanny_hpc.cluster.chunking import planned_cores, tasks_per_case
 from ucanny_hpc.cluster.driver import Driver, Outcome
 from ucanny_hpc.cluster.local import local_backend
 from ucanny_hpc.cluster.progress import Meter
-from ucanny_hpc.cluster.signals import stop_on_signals
+from ucanny_hpc.cluster.signals import raise_if_stopped, stop_on_signals
 from ucanny_hpc.cluster.slurm.ledger import clear_leftovers
 from ucanny_hpc.cluster.tasks import store_case
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.store.attributes import require_equal
-from ucanny_hpc.store.folder import claim, clear, explained_write_errors, state_folder
+from ucanny_hpc.store.folder import claim, clear, explained_write_errors, state_folder, store_path
 from ucanny_hpc.store.group import Metadata, find_group, is_sweep
 from ucanny_hpc.store.permit import Permit, issue_permit
 from ucanny_hpc.store.sweep import SweepRoot
 from ucanny_hpc.study.files import load as load_plan
 from ucanny_hpc.study.prepare import prepare
+from ucanny_hpc.study.segmenter_code import pin_sources
 from ucanny_hpc.study.sweep import Plan
 
 if TYPE_CHECKING:
@@ -56,6 +57,8 @@ def run(
     plan = load_plan(image, settings, sweep)
     if client is None:
         execute(plan, store, overwrite=overwrite, quiet=quiet)
+    elif plan.settings.cluster != "local":
+        raise InputError('Give a client or a cluster profile, not both. Set cluster="local".')
     else:
         cores = plan.settings.workers or sum(client.nthreads().values())
         execute(
@@ -80,7 +83,8 @@ def execute(
     lock_wait: float = 2,
 ) -> Outcome:
     """Bring a store up to a plan. By default the plan's `cluster` and `workers` say where."""
-    folder = Path(store).expanduser().resolve()
+    folder = store_path(store)
+    plan = pin_sources(plan)
     fewest_tasks = tasks_per_case(cores or planned_cores(plan.settings), len(plan.cases))
     with (
         stop_on_signals(),
@@ -97,18 +101,19 @@ def execute(
             root = _start_sweep(folder, plan, stored, overwrite)
             with drive as driver:
                 outcome = driver.run_sweep(plan, root, fewest_tasks)
-            if len(outcome.failed) == len(plan.cases) and root.is_empty():
+            if not root.stored_cases():
                 clear(folder)
                 raise _no_case_measured(outcome.failed)
             return outcome
         # Prepared here, not on a worker, so that a mistake is reported before jobs are queued.
         (case,) = plan.cases
         study = prepare(case.source, case.settings)
-        meter.describe(study)
+        raise_if_stopped()
         if overwrite:
             with explained_write_errors(folder):
                 clear(folder)
         backlog = store_case(permit, case, study, fewest_tasks)
+        meter.say("\n".join(backlog.choices))
         with drive as driver:
             return driver.run_case(backlog, study)
 
@@ -124,7 +129,8 @@ def _start_sweep(folder: Path, plan: Plan, stored: Metadata | None, overwrite: b
             require_one_good_case(plan)
         if stored is None:
             clear(folder)
-        root.write()
+        if not root.stored_cases():
+            root.write()
     return root
 
 

@@ -1,8 +1,8 @@
 """Ask how far a store is."""
 
 import os
-from pathlib import Path
 
+from ucanny_hpc.store.folder import store_path
 from ucanny_hpc.store.progress import Progress, read_progress
 
 
@@ -12,4 +12,4 @@ def status(store: str | os.PathLike[str], *, verify: bool = False) -> Progress:
     While a run is writing to it, `running` is true and `seconds_left` may hold its forecast.
     Lost chunks are always noticed. `verify` also reads every chunk and tests its checksum.
     """
-    return read_progress(Path(store).expanduser().absolute(), verify=verify)
+    return read_progress(store_path(store), verify=verify)

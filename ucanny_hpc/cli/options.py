@@ -42,7 +42,7 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _flag(name: str) -> inspect.Parameter:
-    """Values stay text, since Settings reads and checks them the same way wherever they are from."""
+    """Values stay text, which Settings reads as it does a study file's."""
     field = Settings.model_fields[name]
     is_switch = isinstance(field.default, bool)
     default = "" if field.default is None or is_switch else f"  [default: {field.default}]"

@@ -23,10 +23,10 @@ def status(
     """Show a run's progress, its time left and its cluster jobs."""
     from ucanny_hpc.api.status import status as read_status
     from ucanny_hpc.cluster.slurm.status import describe_jobs
-    from ucanny_hpc.store.folder import state_folder
+    from ucanny_hpc.store.folder import state_folder, store_path
 
     progress = read_status(store, verify=verify)
-    jobs = describe_jobs(state_folder(store.expanduser().resolve()))
+    jobs = describe_jobs(state_folder(store_path(store)))
     print(printable("\n".join([*_describe(progress), _verdict(progress, bool(jobs)), *jobs])))
 
 
@@ -55,6 +55,8 @@ def _verdict(progress: "Progress", used_cluster: bool) -> str:
         return "State: running" + ("" if left is None else f", about {duration(left)} left")
     if progress.finished:
         return "State: finished"
+    if progress.cases and all(c.failure or c.done == c.total for c in progress.cases):
+        return "State: finished, but for the faults above. The same command tries them again."
     if used_cluster:
         return "State: no driver is running. Unless one is queued below, the same command resumes."
     return "State: stopped before the end. The same command resumes the run."

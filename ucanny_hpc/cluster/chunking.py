@@ -16,6 +16,7 @@ from ucanny_hpc.study.settings import Settings
 
 # A rough model is enough: no result depends on it, and the same study always gets the same chunks.
 SECONDS_PER_SAMPLE, SECONDS_PER_PIXEL, SECONDS_PER_LAYER = 10e-6, 1.5e-9, 3e-6
+SEGMENTER_SECONDS_PER_PIXEL = 200e-9
 
 TASK_SECONDS = 1.0
 SHORTEST_TASK_SECONDS = 0.05
@@ -26,9 +27,10 @@ LABEL_CHUNK_PIXELS = MAX_PLANE_CHUNK_PIXELS // 8  # small enough to be compresse
 
 
 def seconds_per_sample(study: Study) -> float:
+    per_pixel = SEGMENTER_SECONDS_PER_PIXEL if study.settings.segmenter else SECONDS_PER_PIXEL
     return (
         SECONDS_PER_SAMPLE
-        + SECONDS_PER_PIXEL * study.image.size
+        + per_pixel * study.image.size
         + SECONDS_PER_LAYER * study.reference.layer_count
     )
 
@@ -53,7 +55,8 @@ def choose_chunking(study: Study, fewest_tasks: int) -> Chunking:
     samples = min(settings.chunk_size or _round_up(size), largest)
 
     kept = kept_sample_count(settings.keep_labels, samples)
-    labels = max(1, min(kept, LABEL_CHUNK_PIXELS // study.image.size))
+    label_chunks = math.ceil(kept / max(1, LABEL_CHUNK_PIXELS // study.image.size))
+    labels = math.ceil(kept / label_chunks) if kept else 1
     if kept_sample_count(settings.keep_labels, samples + 1) > samples:
         while samples % labels:
             labels -= 1

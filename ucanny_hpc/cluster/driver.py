@@ -11,7 +11,7 @@ from ucanny_hpc.cluster import tasks
 from ucanny_hpc.cluster.backend import Backend
 from ucanny_hpc.cluster.progress import Meter
 from ucanny_hpc.cluster.window import Task, Window
-from ucanny_hpc.errors import RunError, UcannyError
+from ucanny_hpc.errors import RunError, SampleError, UcannyError
 from ucanny_hpc.store.attributes import OtherStudy
 from ucanny_hpc.store.folder import explained_write_errors
 from ucanny_hpc.store.permit import Permit
@@ -35,7 +35,6 @@ class Driver:
         self._window = Window(backend, self._tick)
         self._root: SweepRoot | None = None
         self._root_due: float | None = None
-        self._unprepared: set[str] = set()
         self._failed: dict[str, str] = {}
 
     def run_case(self, backlog: tasks.Backlog, study: Study) -> Outcome:
@@ -47,20 +46,39 @@ class Driver:
 
     def run_sweep(self, plan: Plan, root: SweepRoot, fewest_tasks: int) -> Outcome:
         self._root, self._failed = root, root.failed
-        self._unprepared = {case.name for case in plan.cases}
-        alone = {names[0] for names in root.cases_by_image() if len(names) == 1}
-        self._window.add(
-            Task(
-                tasks.prepare_case,
-                (self._permit, case, fewest_tasks, case.name in alone),
-                self._on_prepared,
-                partial(self._on_failure, case.name),
-                has_result=True,
+        images = root.cases_by_image()
+        alone = {names[0] for names in images if len(names) == 1}
+        stored = root.stored_cases()
+        new = {case.name for case in plan.cases} - stored
+
+        def preparations(names: set[str]) -> Iterator[Task]:
+            for case in plan.cases:
+                if case.name in names:
+                    arguments = (self._permit, case, fewest_tasks, case.name in alone)
+                    failure = partial(self._on_failure, case.name)
+                    yield Task(tasks.prepare_case, arguments, self._on_prepared, failure, True)
+
+        def on_all_prepared() -> None:
+            self._write_root()
+            failure = partial(self._on_failure, "")
+            self._window.add(
+                Task(tasks.number_image_objects, (self._permit, names), lambda _: None, failure)
+                for names in images
+                if len(names) > 1
             )
-            for case in plan.cases
-        )
+
+        def on_stored_verified() -> None:
+            if stored and new:
+                self._write_root()
+            self._window.add(preparations(new), then=on_all_prepared)
+
+        # No case is added until those in the store have proved to be of the same study.
+        self._window.add(preparations(stored), then=on_stored_verified)
         try:
             return self._run()
+        except OtherStudy:
+            self._root_due = None
+            raise
         finally:
             if self._root_due is not None:
                 self._write_root()
@@ -72,7 +90,7 @@ class Driver:
     def _on_prepared(self, backlog: tasks.Backlog) -> None:
         self._meter.add_case(backlog)
         self._window.add(self._sample_tasks(backlog))
-        self._on_case_changed(backlog.name)
+        self._on_case_changed()
 
     def _sample_tasks(self, backlog: tasks.Backlog) -> Iterator[Task]:
         for start, stop in backlog.missing():
@@ -80,7 +98,7 @@ class Driver:
                 return
             yield Task(
                 tasks.compute_samples,
-                (self._permit, backlog.name, start, stop),
+                (self._permit, backlog.name, start, stop, backlog.segmenter),
                 partial(self._on_computed, backlog, stop - start),
                 partial(self._on_failure, backlog.name),
             )
@@ -90,16 +108,15 @@ class Driver:
 
     def _on_failure(self, name: str, error: BaseException) -> None:
         """Record the failure of one case of a sweep. Any other failure ends the run."""
-        if isinstance(error, RunError | OtherStudy) or (
-            isinstance(error, UcannyError) and not name
-        ):
+        ends_all = isinstance(error, RunError | OtherStudy) and not isinstance(error, SampleError)
+        if ends_all or (isinstance(error, UcannyError) and not name):
             raise error
         if not name:
             raise RunError(f"{self._explain(error)} Finished samples are kept.") from error
         if name not in self._failed:
             self._failed[name] = self._explain(error)
             self._meter.fail_case(name, self._failed[name])
-            self._on_case_changed(name)
+            self._on_case_changed()
 
     def _explain(self, error: BaseException) -> str:
         if isinstance(error, UcannyError):
@@ -110,24 +127,9 @@ class Driver:
             cause = f"A task failed with {type(error).__name__}: {error}."
         return f"{cause} {self._backend.advice}".strip()
 
-    def _on_case_changed(self, name: str) -> None:
-        if self._root is None:
-            return
-        self._root_due = self._root_due or time.monotonic() + ROOT_SECONDS
-        if name in self._unprepared:
-            self._unprepared.remove(name)
-            if not self._unprepared:
-                self._write_root()
-                self._window.add(
-                    Task(
-                        tasks.number_image_objects,
-                        (self._permit, names),
-                        lambda result: None,
-                        partial(self._on_failure, ""),
-                    )
-                    for names in self._root.cases_by_image()
-                    if len(names) > 1
-                )
+    def _on_case_changed(self) -> None:
+        if self._root is not None and self._root_due is None:
+            self._root_due = time.monotonic() + ROOT_SECONDS
 
     def _tick(self) -> None:
         self._meter.show()

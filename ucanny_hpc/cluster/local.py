@@ -36,7 +36,8 @@ class _Worker(Worker):
 
     async def close(self, *arguments: Any, **options: Any) -> Any:
         # A task that is compiling cannot be interrupted, and may not write once the run is over.
-        return await super().close(*arguments, **options | {"executor_wait": False})
+        options["executor_wait"] = False
+        return await super().close(*arguments, **options)
 
 
 def core_count(workers: int | None) -> int:
@@ -50,11 +51,23 @@ def local_backend(workers: int | None) -> Iterator[Backend]:
     inproc.global_manager._ip = inproc.global_manager._ip or "127.0.0.1"
     # A worker with a memory limit pauses when it nears it, and the run would hang.
     worker_options = {"nthreads": core_count(workers), "memory_limit": 0}
-    with dask.config.set(CONFIGURATION):
-        cluster = SpecCluster(
-            scheduler={"cls": _Scheduler, "options": {"protocol": "inproc", "dashboard": False}},
-            workers={0: {"cls": _Worker, "options": {"protocol": "inproc", **worker_options}}},
-            silence_logs=logging.CRITICAL,
-        )
-    with cluster, Client(cluster, set_as_default=False) as client:
-        yield Backend(client)
+    with _silence_dask():
+        with dask.config.set(CONFIGURATION):
+            cluster = SpecCluster(
+                scheduler={"cls": _Scheduler, "options": {"protocol": "inproc"}},
+                workers={0: {"cls": _Worker, "options": {"protocol": "inproc", **worker_options}}},
+            )
+        with cluster, Client(cluster, set_as_default=False) as client:
+            yield Backend(client)
+
+
+@contextlib.contextmanager
+def _silence_dask() -> Iterator[None]:
+    """The driver explains a failed task itself, without the worker's traceback."""
+    logger = logging.getLogger("distributed")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)

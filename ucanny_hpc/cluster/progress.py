@@ -8,7 +8,6 @@ from typing import Self
 
 from ucanny_hpc.cluster.tasks import Backlog
 from ucanny_hpc.store.progress import write_forecast
-from ucanny_hpc.study.model import Study
 from ucanny_hpc.study.sweep import Plan
 from ucanny_hpc.terminal import count, duration, printable
 
@@ -16,6 +15,7 @@ BAR_WIDTH = 24
 BAR_SECONDS = 0.2
 LOG_SECONDS = (2, 60)  # in a log file, lines grow further apart from the first to the second
 FORECAST_SECONDS = 2
+DESCRIBED_CASES = 24
 
 
 class Meter:
@@ -26,7 +26,7 @@ class Meter:
         self._unprepared = {case.name: case.settings.samples for case in plan.cases}
         self._total = sum(self._unprepared.values())
         self._unprepared_samples = self._total
-        self._done = self.computed = 0
+        self._done = self.computed = self._described = 0
         self._work_known = self._work_left = self._work_done = 0.0
         self._live = sys.stderr.isatty() or "ipykernel" in sys.modules
         self._bar_width = 0
@@ -47,18 +47,6 @@ class Meter:
     def say(self, message: str) -> None:
         self._write(printable(message), "\n")
 
-    def describe(self, study: Study) -> None:
-        """Say what was chosen for the user, as lines that can be pasted into a study file."""
-        settings = study.settings
-        if study.automatic:
-            lines = settings.to_toml().splitlines()
-            chosen = [line for line in lines if line.partition(" ")[0] in study.automatic]
-            self.say("\n  ".join(["Chosen automatically:", *chosen]))
-        if settings.pixel_size is None:
-            self.say(f"No pixel size ({study.pixel_size_source}), so areas are in pixels.")
-        else:
-            self.say(f"Pixel size: {settings.pixel_size} ({study.pixel_size_source}).")
-
     def add_case(self, backlog: Backlog) -> None:
         done = int(backlog.done.sum())
         missing = sum(stop - start for start, stop in backlog.missing())
@@ -69,6 +57,8 @@ class Meter:
         self._work_left += (missing + backlog.computed) * backlog.seconds_per_sample
         if backlog.computed:
             self.advance(backlog.computed, backlog.seconds_per_sample)
+        if backlog.name and self._described <= DESCRIBED_CASES:
+            self._describe(backlog)
         place = self._store / backlog.name
         if backlog.faults:
             self.say(f"Replacing {count(backlog.faults, 'damaged or missing chunk')} in {place}.")
@@ -76,6 +66,13 @@ class Meter:
             self.say(
                 f"{place} was made for {backlog.samples:,} samples, and keeps all that it has."
             )
+
+    def _describe(self, backlog: Backlog) -> None:
+        self._described += 1
+        if self._described > DESCRIBED_CASES:
+            self.say("The choices for the other cases are in their attributes in the store.")
+        else:
+            self.say(f"{backlog.name}: {' '.join(backlog.choices)}".replace("\n", ""))
 
     def fail_case(self, name: str, message: str) -> None:
         samples = self._unprepared.pop(name, 0)

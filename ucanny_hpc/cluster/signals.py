@@ -1,11 +1,11 @@
-"""Turn Ctrl-C and SIGTERM into one exception, so that a run unwinds and cleans up."""
+"""Turn Ctrl-C, SIGTERM and a hang-up into one exception, so that a run unwinds and cleans up."""
 
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class Stopped(KeyboardInterrupt):
@@ -46,15 +46,17 @@ def handlers_kept() -> Iterator[None]:
         yield
     finally:
         for number, handler in handlers.items():
-            signal.signal(number, handler)
+            if handler is not None:
+                signal.signal(number, handler)
 
 
 @contextmanager
 def stop_on_signals() -> Iterator[None]:
-    """Raise `Stopped` on Ctrl-C or SIGTERM."""
+    """Raise `Stopped` on Ctrl-C, SIGTERM or, except under nohup, a closed terminal."""
     with handlers_kept():
         for number in _stop_signals():
-            signal.signal(number, _stop)
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, _stop)
         try:
             yield
         finally:

@@ -19,6 +19,7 @@ from ucanny_hpc.store.writing import ChunkWriter
 from ucanny_hpc.study import sweep
 from ucanny_hpc.study.model import Study
 from ucanny_hpc.study.prepare import prepare
+from ucanny_hpc.study.segmenter import Segmenter
 from ucanny_hpc.trials.runner import Trials
 
 SLICE_SECONDS = 0.25  # how soon a task notices that its run has stopped
@@ -35,6 +36,8 @@ class Backlog:
     done: np.ndarray  # finished samples in each chunk that this run wants
     seconds_per_sample: float
     faults: int  # damaged chunks that were found and cleared
+    choices: tuple[str, ...]  # what was chosen for the user, in words
+    segmenter: Segmenter | None
     computed: int = 0  # of the finished samples, how many came with preparing the case
 
     def missing(self) -> Iterator[tuple[int, int]]:
@@ -54,9 +57,9 @@ class LoadedCase:
         self._trials: Trials | None = None
         self._lock = threading.Lock()
 
-    def load(self) -> tuple[Study, Trials]:
+    def load(self, segmenter: Segmenter | None) -> tuple[Study, Trials]:
         with self._lock:
-            self._study = self._study or self.case.read_study()
+            self._study = self._study or self.case.read_study().with_segmenter(segmenter)
             self._trials = self._trials or Trials(self._study)
             return self._study, self._trials
 
@@ -101,7 +104,22 @@ def store_case(permit: Permit, case: sweep.Case, study: Study, fewest_tasks: int
         np.array(done),
         seconds_per_sample(study),
         faults,
+        tuple(_describe_choices(study)),
+        study.settings.segmenter,
     )
+
+
+def _describe_choices(study: Study) -> Iterator[str]:
+    settings = study.settings
+    if settings.pixel_size is None:
+        yield f"No pixel size ({study.pixel_size_source}), so areas are in pixels."
+    else:
+        yield f"Pixel size: {settings.pixel_size} ({study.pixel_size_source})."
+    yield from settings.remarks()
+    if study.automatic:
+        lines = settings.to_toml().splitlines()
+        chosen = [line for line in lines if line.partition(" ")[0] in study.automatic]
+        yield "\n  ".join(["Chosen automatically:", *chosen])
 
 
 def prepare_case(permit: Permit, case: sweep.Case, fewest_tasks: int, alone: bool) -> Backlog:
@@ -115,7 +133,7 @@ def prepare_case(permit: Permit, case: sweep.Case, fewest_tasks: int, alone: boo
     # A second task would cost a small case as much as its samples do.
     if len(backlog.done) == 1:
         for start, stop in backlog.missing():
-            compute_samples(permit, case.name, start, stop)
+            compute_samples(permit, case.name, start, stop, backlog.segmenter)
             return replace(backlog, done=np.array([stop]), computed=stop - start)
     return backlog
 
@@ -126,11 +144,16 @@ def number_image_objects(permit: Permit, names: Sequence[str]) -> None:
         number_objects([permit.store / name for name in names])
 
 
-def compute_samples(permit: Permit, name: str, start: int, stop: int) -> None:
-    """Compute samples of one chunk and write them to the store."""
+def compute_samples(
+    permit: Permit, name: str, start: int, stop: int, segmenter: Segmenter | None = None
+) -> None:
+    """Compute samples of one chunk and write them to the store.
+
+    The segmenter comes from the user, since no code is imported on a store's word.
+    """
     permit.check()
     loaded = _latest.case = load_case(permit, name)
-    study, trials = loaded.load()
+    study, trials = loaded.load(segmenter)
     with explained_write_errors(permit.store):
         writer = ChunkWriter(loaded.case, start, stop, permit.check)
         cost = seconds_per_sample(study)

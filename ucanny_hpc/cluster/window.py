@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import dask
 from distributed import Future
 
 from ucanny_hpc.cluster.backend import Backend
@@ -28,19 +29,31 @@ class Task:
     has_result: bool = False  # fetching a result costs a round trip; without one, it is None
 
 
+@dataclass
+class _Series:
+    tasks: Iterator[Task]
+    then: Callable[[], None]
+    open_count: int = 1  # its running tasks, and one more until all have been drawn
+
+    def close_one(self) -> None:
+        self.open_count -= 1
+        if not self.open_count:
+            self.then()
+
+
 class Window:
     """Runs the tasks that are added, in order. Their callbacks run in the caller's thread."""
 
     def __init__(self, backend: Backend, on_tick: Callable[[], None]) -> None:
         self._backend, self._on_tick = backend, on_tick
-        self._waiting: deque[Iterator[Task]] = deque()
-        self._running: dict[Future, Task] = {}
+        self._waiting: deque[_Series] = deque()
+        self._running: dict[Future, tuple[Task, _Series]] = {}
         self._ended: queue.SimpleQueue[Future] = queue.SimpleQueue()
         self.finished_tasks = 0
 
-    def add(self, tasks: Iterable[Task]) -> None:
-        """Queue tasks. They are drawn from the iterable only as there is room for them."""
-        self._waiting.append(iter(tasks))
+    def add(self, tasks: Iterable[Task], then: Callable[[], None] = lambda: None) -> None:
+        """Queue tasks, which are drawn only as there is room. `then` is called after the last."""
+        self._waiting.append(_Series(iter(tasks), then))
 
     def run(self) -> None:
         """Return when no task is left."""
@@ -63,12 +76,16 @@ class Window:
 
     def _fill(self, size: int) -> None:
         while self._waiting and len(self._running) < size:
-            if (task := next(self._waiting[0], None)) is None:
-                self._waiting.popleft()
+            series = self._waiting[0]
+            if (task := next(series.tasks, None)) is None:
+                self._waiting.popleft().close_one()
                 continue
             key = f"{task.function.__name__}-{uuid.uuid4().hex}"
-            future = self._backend.client.submit(task.function, *task.arguments, key=key)
-            self._running[future] = task
+            # A case whose image is an array has to travel with its task.
+            with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+                future = self._backend.client.submit(task.function, *task.arguments, key=key)
+            self._running[future] = task, series
+            series.open_count += 1
             future.add_done_callback(self._ended.put)
 
     def _collect(self, timeout: float) -> None:
@@ -76,7 +93,7 @@ class Window:
             future = self._ended.get(timeout=timeout)
         except queue.Empty:
             return
-        task, result = self._running[future], None
+        (task, series), result = self._running[future], None
         if future.cancelled():
             raise RunError(
                 "The Dask cluster closed or dropped a task. Finished samples are kept, and the "
@@ -97,3 +114,4 @@ class Window:
             task.on_success(result)
         else:
             task.on_failure(error)
+        series.close_one()

@@ -38,6 +38,7 @@ def _identity(attributes: Mapping[str, Any], settings: Settings) -> dict[str, An
     return {
         **settings.identity(),
         "image": f"{attributes['image_dtype']} pixels with hash {attributes['image_hash']}",
+        "segmenter's source": attributes.get("segmenter_hash"),
         "numerical method": attributes["method_version"],
     }
 
@@ -60,6 +61,8 @@ def study_attributes(study: Study) -> dict[str, Any]:
         "versions": _versions(),
         **{name: getattr(study, name) for name in TEXT_FIELDS},
     }
+    if study.segmenter_hash:
+        attributes["segmenter_hash"] = study.segmenter_hash
     identity = json.dumps(_identity(attributes, study.settings), sort_keys=True)
     return {**attributes, "study_hash": hashlib.sha256(identity.encode()).hexdigest()}
 

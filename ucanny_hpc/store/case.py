@@ -8,12 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from ucanny_hpc.errors import InputError
 from ucanny_hpc.store import schema
 from ucanny_hpc.store.array import METADATA, Array, write_atomically
 from ucanny_hpc.store.attributes import TEXT_FIELDS, stored_settings, study_attributes
 from ucanny_hpc.store.group import (
     Metadata,
     encode,
+    find_group,
     group_metadata,
     members,
     read_group,
@@ -35,6 +37,7 @@ class Case:
         }
         self.done = self.arrays["done"]
         self.samples, self.chunk_size = self.done.shape[0], self.done.chunks[0]
+        self._checked_stamp: tuple[int, int] | None = None
 
     @classmethod
     def open(cls, folder: Path) -> Self:
@@ -109,10 +112,32 @@ class Case:
             return 0
         return int(np.count_nonzero(self.done.read_chunk((chunk,))))
 
+    def require_unreplaced(self) -> None:
+        """Refuse to go on reading if the folder now holds another study, or other chunks."""
+        with contextlib.suppress(OSError):
+            file = (self.folder / METADATA).stat()
+            stamp = (file.st_ino, file.st_ctime_ns)
+            if stamp == self._checked_stamp:
+                return
+            now = find_group(self.folder)
+            if now is not None and _layout(now) == _layout(self.group):
+                self._checked_stamp = stamp
+                return
+        raise InputError(
+            f"{self.folder} has been replaced or removed since it was opened. Open it again, "
+            "and call .load() on results that must outlast their store."
+        )
+
     def read_study(self) -> Study:
         return assemble_study(
             self.attributes, lambda name: self.arrays[name].read() if name in self.arrays else None
         )
+
+
+def _layout(group: Metadata) -> tuple[Any, list[Any]]:
+    return group["attributes"].get("study_hash"), [
+        array.get("chunk_grid") for array in members(group).values()
+    ]
 
 
 def assemble_study(attributes: Mapping[str, Any], read: Callable[[str], Any]) -> Study:
@@ -129,5 +154,6 @@ def assemble_study(attributes: Mapping[str, Any], read: Callable[[str], Any]) ->
             dropped=json.loads(attributes["dropped"]),
             **{name: read(name) for name in schema.LAYER_COLUMNS},
         ),
+        segmenter_hash=attributes.get("segmenter_hash", ""),
         **{name: attributes[name] for name in TEXT_FIELDS},
     )

@@ -20,6 +20,13 @@ LOCK = "lock"
 LOCK_RETRY_SECONDS = 0.05
 
 
+def store_path(store: str | os.PathLike[str]) -> Path:
+    """Return the path that names a store on every node."""
+    if re.match(r"\w{2,}:/", os.fspath(store)):
+        raise InputError(f"{store} is an address, but a store is a folder. Give a folder's path.")
+    return Path(store).expanduser().resolve()
+
+
 def state_folder(store: Path) -> Path:
     """Return the folder for what belongs to a run and not to its results."""
     return store / ".ucanny"
@@ -51,8 +58,9 @@ def claim(store: Path, wait: float = 2) -> Iterator[Path]:
                     (state / LOCK).unlink()
     finally:
         with contextlib.suppress(OSError):
-            state.rmdir()
-        with contextlib.suppress(OSError):
+            # Until a store has its metadata, the state folder is what marks it as ours.
+            if (store / METADATA).exists() or list(store.iterdir()) == [state]:
+                state.rmdir()
             for folder in made:
                 folder.rmdir()
 
@@ -68,9 +76,11 @@ def _require_ours(store: Path) -> None:
     if group is None and store.exists() and not unfinished:
         if store.is_dir() and not any(store.iterdir()):
             return
+        damaged = (store / "done" / METADATA).exists()
         raise InputError(
             f"{store} exists and is not a ucanny store, so it is left alone, even with "
-            f"--overwrite. Choose another output. (If it was a store, its {METADATA} is lost.)"
+            "--overwrite. Choose another output."
+            + (f" If it was one, its {METADATA} is damaged: delete the folder." if damaged else "")
         )
 
 

@@ -3,7 +3,7 @@
 import itertools
 import json
 import os
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -14,6 +14,7 @@ from ucanny_hpc.errors import InputError
 from ucanny_hpc.store.array import METADATA, Array, Index
 from ucanny_hpc.store.attributes import stored_settings
 from ucanny_hpc.store.case import Case, assemble_study
+from ucanny_hpc.store.folder import store_path
 from ucanny_hpc.store.group import is_sweep, listed_cases, members, read_group
 from ucanny_hpc.store.schema import SAMPLE_DIMENSIONS
 from ucanny_hpc.study.model import METHOD_VERSION, Study
@@ -22,7 +23,7 @@ from ucanny_hpc.study.settings import Settings
 
 def open_store(path: str | os.PathLike[str]) -> xr.Dataset | xr.DataTree:
     """Return a store or one case of a sweep as a Dataset, or a whole sweep as a DataTree."""
-    folder = Path(path).expanduser().absolute()
+    folder = store_path(path)
     group = read_group(folder)
     if not is_sweep(group):
         return _dataset(Case(folder, group))
@@ -58,15 +59,8 @@ def _dataset(case: Case) -> xr.Dataset:
     for name, array in case.arrays.items():
         attributes = dict(members(case.group)[name]["attributes"])
         masked = attributes.pop("_FillValue", None) is not None
-        values = (
-            array.read()
-            if array.dimensions == (name,)
-            else indexing.MemoryCachedArray(
-                indexing.CopyOnWriteArray(
-                    indexing.LazilyIndexedArray(_StoredArray(case, array, masked))
-                )
-            )
-        )
+        # xarray needs the coordinates at once, to index by them.
+        values = array.read() if array.dimensions == (name,) else _lazy(case, array, masked)
         encoding = {
             "chunks": array.chunks,
             "preferred_chunks": dict(zip(array.dimensions, array.chunks, strict=True)),
@@ -75,6 +69,13 @@ def _dataset(case: Case) -> xr.Dataset:
     data = xr.Dataset(variables, attrs=case.attributes)
     data.encoding["source"] = str(case.folder)
     return data
+
+
+def _lazy(case: Case, array: Array, masked: bool) -> Any:
+    """Wrap an array as `xarray.open_dataset` does, which takes several times longer over it."""
+    lazy: Any = indexing.LazilyIndexedArray(_StoredArray(case, array, masked))
+    lazy = indexing.CopyOnWriteArray(lazy)
+    return indexing.MemoryCachedArray(lazy)
 
 
 class _StoredArray(BackendArray):
@@ -89,6 +90,7 @@ class _StoredArray(BackendArray):
         )
 
     def _read(self, key: tuple[int | slice, ...]) -> np.ndarray:
+        self.case.require_unreplaced()
         ranges = [
             range(*part.indices(size)) if isinstance(part, slice) else range(part, part + 1)
             for part, size in zip(key, self.shape, strict=True)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from ucanny_hpc.layers.pairing import Placed, pair_layers
-from ucanny_hpc.store.attributes import require_equal, settings_text, stored_settings
+from ucanny_hpc.store.array import METADATA
+from ucanny_hpc.store.attributes import OtherStudy, require_equal, settings_text, stored_settings
 from ucanny_hpc.store.case import Case
 from ucanny_hpc.store.group import (
     Metadata,
@@ -20,10 +21,11 @@ from ucanny_hpc.store.group import (
 )
 from ucanny_hpc.study.settings import Settings
 from ucanny_hpc.study.sweep import Plan
+from ucanny_hpc.terminal import count
 
 
 class SweepRoot:
-    """Lists the plan's cases and those that earlier runs put in the store, which are kept."""
+    """Lists the plan's cases. A sweep may gain cases from run to run, but not lose any."""
 
     def __init__(self, store: Path, plan: Plan, stored: Metadata | None) -> None:
         self._store, self._settings = store, plan.settings
@@ -36,9 +38,16 @@ class SweepRoot:
                 _shared(stored_settings(stored["attributes"]), next(iter(earlier.values()))),
                 _shared(plan.settings, plan.cases[0].swept),
             )
-            for name, swept in earlier.items():
-                if find_group(store / name) is not None:
-                    self._cases.setdefault(name, swept)
+            lost = [name for name in earlier if name not in self._cases and self._holds(name)]
+            if lost:
+                raise OtherStudy(
+                    f"{store} holds another sweep. It has {count(len(lost), 'case')} that this "
+                    f"one lacks: {', '.join(lost[:10])}{', ...' if len(lost) > 10 else ''}\n"
+                    "List them too, choose another output, or replace this one with --overwrite."
+                )
+
+    def _holds(self, name: str) -> bool:
+        return (self._store / name / METADATA).exists()
 
     def write(self) -> None:
         """Record the cases, with a copy of the metadata of each that exists, as xarray expects."""
@@ -54,8 +63,8 @@ class SweepRoot:
         }
         write_group(self._store, group_metadata(attributes, consolidated))
 
-    def is_empty(self) -> bool:
-        return not any(find_group(self._store / name) for name in self._cases)
+    def stored_cases(self) -> set[str]:
+        return set(filter(self._holds, self._cases))
 
     def cases_by_image(self) -> list[list[str]]:
         """Return the names of the cases that share each image."""
@@ -72,7 +81,7 @@ def _shared(settings: Settings, swept: Mapping[str, Any]) -> dict[str, Any]:
 def number_objects(folders: Sequence[Path]) -> None:
     """Write `sweep_layer` in the cases of one image. The first case's layer ids are kept."""
     founders: list[tuple[Case, np.ndarray]] = []  # the cases in which some object was first seen
-    count = 0
+    objects = 0
     for folder in folders:
         if (group := find_group(folder)) is None:
             continue
@@ -84,9 +93,9 @@ def number_objects(folders: Sequence[Path]) -> None:
                 break
             offered = np.append(0, known)[pair_layers(placed, _place(founder))]
             ids = np.where((ids == 0) & ~np.isin(offered, ids), offered, ids)
-        if new := np.count_nonzero(ids == 0):
-            ids[ids == 0] = count + 1 + np.arange(new)
-            count += new
+        if new := int(np.count_nonzero(ids == 0)):
+            ids[ids == 0] = objects + 1 + np.arange(new)
+            objects += new
             founders.append((case, ids))
         case.arrays["sweep_layer"].write(ids)
 
