@@ -11,3 +11,7 @@ class InputError(UcannyError, ValueError):
 
 class RunError(UcannyError, RuntimeError):
     """A run that started and could not finish (exit status 1). Finished samples are kept."""
+
+
+class SampleError(RunError):
+    """A user's segmenter failed in one sample. The other cases of a sweep go on."""

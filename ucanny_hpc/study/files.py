@@ -16,11 +16,12 @@ from ucanny_hpc.parsing import (
     mixes_commas,
     read_text,
 )
+from ucanny_hpc.study.segmenter import Segmenter
 from ucanny_hpc.study.settings import Settings
 from ucanny_hpc.study.sweep import Plan, cross, is_plane_range
 from ucanny_hpc.study.values import file_path, is_array
 
-PATH_SETTINGS = ("mask", "noise", "cluster")
+PATH_SETTINGS = ("mask", "noise", "cluster", "segmenter")
 PAIR_SETTINGS = ("crop", "pixel_size")
 
 Fixed = dict[str, Any]
@@ -133,6 +134,8 @@ def _anchor(path: Any, folder: Path) -> Path:
 
 def _anchor_setting(key: str, typed: Any, folder: Path) -> Any:
     value = getattr(Settings(**{key: typed}), key)
+    if isinstance(value, Segmenter):
+        return value.located(folder)
     is_path = isinstance(value, Path) or (key == "cluster" and value != "local")
     return _anchor(value, folder) if is_path else value
 

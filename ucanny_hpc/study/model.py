@@ -1,9 +1,11 @@
 """A prepared study: everything that a sample depends on, in a form that a store can hold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
+from ucanny_hpc.study.segmenter import Segmenter
 from ucanny_hpc.study.settings import Settings
 
 # Raised whenever a sample's numbers change, so that a store never mixes two methods.
@@ -44,10 +46,15 @@ class Pixels:
 class Study(Pixels):
     """An image, its resolved settings and its reference."""
 
-    settings: Settings  # holds no "auto"; pixel_size is the one in force, or None
+    settings: Settings  # no "auto" in any that is used; pixel_size is the one in force, or None
     automatic: tuple[str, ...]  # names of the settings that "auto" chose
     source: str  # the file's path, or "array"
     pixel_size_source: str  # where the pixel size came from, in words
     area_units: str  # of `area`: "um^2", say, or "pixel" when there is no pixel size
     length_units: str  # of diameters: "um", say, or "pixel"
     reference: Reference
+    segmenter_hash: str = ""  # of its source, if the settings name a segmenter
+
+    def with_segmenter(self, segmenter: Segmenter | None) -> Self:
+        """Put the segmenter that the user named in the place of the one that a store names."""
+        return replace(self, settings=self.settings.replace(segmenter=segmenter))

@@ -40,7 +40,7 @@ class Pipeline:
             -(-int(settings.bridge) // rebin),
             float(settings.min_area) / rebin**2,
         )
-        self.area_unit = rebin**2 * (settings.pixel_size.area if settings.pixel_size else 1.0)
+        self.area_unit = settings.area_unit
         self.gradient_unit = self.grey.gain * rebin
         self.threshold_unit = 1.0 if self.detector.relative else self.gradient_unit
         self.capacity = 4096 + 4 * self.grid.height + pixels.image.size // 16

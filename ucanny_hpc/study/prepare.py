@@ -11,16 +11,25 @@ from ucanny_hpc.study.automatic import resolve_detection
 from ucanny_hpc.study.model import Pixels, Study
 from ucanny_hpc.study.noise_model import resolve_noise
 from ucanny_hpc.study.reference import find_reference
+from ucanny_hpc.study.segmented import find_segmenter_reference
+from ucanny_hpc.study.segmenter_code import load_code
 from ucanny_hpc.study.settings import Settings
 from ucanny_hpc.study.values import PoissonNoise
 
 
 def prepare(source: Any, settings: Settings) -> Study:
     """Read the image, resolve every "auto", and find the reference."""
+    code = load_code(settings.segmenter) if settings.segmenter else None
     selection = read_selection(source, settings)
     pixels = measured_pixels(selection, settings)
     calibrated = settings.replace(pixel_size=selection.pixel_size)
-    resolved = resolve_detection(pixels, resolve_noise(selection, calibrated))
+    resolved = resolve_noise(selection, calibrated)
+    if code is None:
+        resolved = resolve_detection(pixels, resolved)
+        reference = find_reference(pixels, resolved)
+    else:
+        resolved = resolved.replace(min_area=0) if resolved.min_area == "auto" else resolved
+        reference = find_segmenter_reference(pixels, resolved, code.function)
     before, after = calibrated.identity(), resolved.identity()
     return Study(
         **vars(pixels),
@@ -30,7 +39,8 @@ def prepare(source: Any, settings: Settings) -> Study:
         pixel_size_source=selection.pixel_size_source,
         area_units=selection.area_units,
         length_units=selection.length_units,
-        reference=find_reference(pixels, resolved),
+        reference=reference,
+        segmenter_hash=code.fingerprint if code else "",
     )
 
 

@@ -12,6 +12,7 @@ from ucanny_hpc.images.units import PixelSize
 from ucanny_hpc.parsing import match_keys, to_fraction
 from ucanny_hpc.sampling.distributions import Distribution
 from ucanny_hpc.study import limits
+from ucanny_hpc.study.segmenter import Segmenter
 from ucanny_hpc.study.values import (
     ARRAY_MARKER,
     PoissonNoise,
@@ -38,6 +39,12 @@ else:
 # These change how much is computed and where, but no sample's value.
 EXECUTION = ("samples", "cluster", "workers", "chunk_size")
 THRESHOLDS = ("low", "high", "reference_low", "reference_high")
+# A segmenter takes the place of these.
+CANNY = (
+    *THRESHOLDS,
+    *("threshold_scale", "sigma", "reference_sigma", "kernel_size", "hysteresis"),
+    *("closing", "bridge", "texture"),
+)
 
 Auto = Literal["auto"]
 Stored = Literal["<array>"]
@@ -157,6 +164,9 @@ class Settings(BaseModel):
     min_area: Annotated[float | Auto, read_as(number(0), "auto")] = _setting(
         "auto", "Smallest region that counts as an object, in pixels."
     )
+    segmenter: Annotated[Segmenter | None, read_as(Segmenter.parse, "none")] = _setting(
+        None, "module:function of your own, from an image to labels, to use in place of Canny."
+    )
     keep_labels: Annotated[int | Literal["all"], read_as(integer(0, limits.MAX_SAMPLES), "all")] = (
         _setting(100, "How many samples keep their label image, or all.")
     )
@@ -189,6 +199,21 @@ class Settings(BaseModel):
                     )
         return self
 
+    @property
+    def area_unit(self) -> float:
+        """The area of one measured pixel, in the study's units."""
+        return self.rebin**2 * (self.pixel_size.area if self.pixel_size else 1.0)
+
+    def changed(self) -> list[str]:
+        """Return the names of the settings that differ from their defaults."""
+        fields = type(self).model_fields
+        return [name for name, value in self.to_dict().items() if value != fields[name].default]
+
+    def remarks(self) -> list[str]:
+        """Return a sentence about any settings that were given in vain."""
+        unused = ", ".join(name for name in self.changed() if self.segmenter and name in CANNY)
+        return [f"The segmenter replaces Canny, so these are unused: {unused}."] if unused else []
+
     def replace(self, **changes: Any) -> Self:
         """Return a validated copy with some settings changed."""
         return type(self)(**dict(self) | match_keys(changes, type(self).model_fields))
@@ -196,6 +221,10 @@ class Settings(BaseModel):
     def to_dict(self) -> dict[str, Any]:
         """Return every setting as a number, text or None. An array becomes ARRAY_MARKER."""
         return {name: to_plain(value) for name, value in self}
+
+    def to_typed(self) -> dict[str, Any]:
+        """Like `to_dict`, but the segmenter has its folder, so that it is found from anywhere."""
+        return self.to_dict() | {"segmenter": self.segmenter and self.segmenter.with_folder()}
 
     def identity(self) -> dict[str, Any]:
         """Return what, with the image's hash, decides every sample's value."""

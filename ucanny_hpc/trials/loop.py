@@ -9,7 +9,8 @@ from ucanny_hpc.edges.detector import Detector, EdgeDraw
 from ucanny_hpc.edges.grid import Grid
 from ucanny_hpc.layers.matching import MATCHED, Footprints, Matches, match_layers
 from ucanny_hpc.layers.pixel_counts import Tally, count_pixels
-from ucanny_hpc.layers.population import describe_population
+from ucanny_hpc.layers.population import FIGURES, describe_population
+from ucanny_hpc.layers.regions import Regions, Segments, paint
 from ucanny_hpc.layers.segmentation import Rules, Workspace, segment
 
 
@@ -42,6 +43,17 @@ class Follower(NamedTuple):
     tally: Tally
     counts: np.ndarray  # each region's pixel count, 0 until it is needed
     diameters: np.ndarray
+
+
+def make_results(samples: int, layers: int) -> Results:
+    types = (np.float64, np.float64, np.uint8, np.int32)
+    by_layer = (np.empty((samples, layers), dtype) for dtype in types)
+    return Results(*by_layer, np.empty((samples, len(FIGURES))))
+
+
+def paint_labels(grid: Grid, segments: Segments, regions: Regions) -> np.ndarray:
+    dtype = np.uint16 if regions.count[0] < 2**16 else np.uint32
+    return paint(grid, segments, segments.region, dtype)
 
 
 @kernel

@@ -1,0 +1,127 @@
+"""Samples through Canny, in compiled code from the noise to the areas."""
+
+import threading
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ucanny_hpc.compiled.rows import Ring
+from ucanny_hpc.edges.grid import as_image, unpack_bits
+from ucanny_hpc.layers.matching import make_footprints, make_matches
+from ucanny_hpc.layers.pixel_counts import make_tally
+from ucanny_hpc.layers.regions import paint
+from ucanny_hpc.layers.segmentation import Workspace, make_workspace
+from ucanny_hpc.sampling.pixel_noise import UNPERTURBED
+from ucanny_hpc.study.inputs import GROUPS, Scalars, draw_scalars, reference_values
+from ucanny_hpc.study.model import Study
+from ucanny_hpc.study.pipeline import Pipeline
+from ucanny_hpc.trials.loop import Draws, Follower, Results, make_results, paint_labels, run_samples
+from ucanny_hpc.trials.stages import CannyStages, Window
+
+
+class _Scratch(NamedTuple):
+    capacity: int
+    work: Workspace
+    follower: Follower
+
+
+class CannySamples:
+    """A study, laid out for the kernels. Threads may share it."""
+
+    def __init__(self, study: Study) -> None:
+        self._study, reference = study, study.reference
+        self._pipeline = Pipeline(study, study.settings)
+        self._footprints = make_footprints(
+            self._pipeline.grid, reference.labels, reference.parent_layer, reference.cut
+        )
+        self._local = threading.local()
+
+    def draw(self, indices: Mapping[str, np.ndarray]) -> Scalars:
+        return draw_scalars(self._study.settings, self._study.image_hash, indices)
+
+    def measure(
+        self,
+        noise: np.ndarray,
+        scalars: Scalars,
+        kept: int,
+        on_labels: Callable[[int, np.ndarray], None],
+    ) -> Results:
+        draws, results = self._lay_out(noise, scalars)
+        for row in range(kept):
+            work = self._fill(draws, results, row, row + 1).work
+            labels = paint_labels(self._pipeline.grid, work.segments, work.regions)
+            on_labels(int(noise[row]), labels)
+        self._fill(draws, results, kept, len(noise))
+        return results
+
+    def stages(self, sample: int, window: Window) -> CannyStages:
+        samples = np.array([sample])
+        if sample == UNPERTURBED:
+            values = (*reference_values(self._study.settings), 1.0, 0.0)
+            scalars = Scalars(*np.array(values)[:, np.newaxis])
+        else:
+            scalars = self.draw(dict.fromkeys(GROUPS, samples))
+        _, work, follower = self._fill(*self._lay_out(samples, scalars), 0, 1, whole=True)
+        pipeline, planes, segments = self._pipeline, work.planes, work.segments
+        grid = pipeline.grid
+
+        def grey_levels(ring: Ring) -> np.ndarray:
+            values = ring.values[: grid.height, ring.margin : ring.margin + grid.width][window]
+            return values.astype(np.float64) / pipeline.grey.gain + pipeline.grey.offset
+
+        owner = segments.owner[: segments.count[0]]
+        magnitude = as_image(grid, planes.magnitude)[window]
+        return CannyStages(
+            labels=paint_labels(grid, segments, work.regions),
+            objects=paint(grid, segments, owner, np.int32),
+            layers=paint(grid, segments, follower.matches.layer[owner], np.int32),
+            image=grey_levels(work.rings.noisy),
+            blurred=grey_levels(work.rings.blurred),
+            magnitude=magnitude.astype(np.float64) / pipeline.gradient_unit,
+            suppressed=unpack_bits(grid, planes.ridge)[window],
+            edges=unpack_bits(grid, planes.edges)[window],
+            closed=unpack_bits(grid, planes.closed)[window],
+            sigma=float(scalars.sigma[0]),
+            low=float(scalars.low[0]),
+            high=float(scalars.high[0]),
+        )
+
+    def _lay_out(self, noise: np.ndarray, scalars: Scalars) -> tuple[Draws, Results]:
+        sigma, unit = scalars.sigma, self._pipeline.threshold_unit
+        masks = self._pipeline.masks(sigma[:1] if (sigma == sigma[:1]).all() else sigma)
+        draws = Draws(
+            noise.astype(np.int64), masks, scalars.low * unit, scalars.high * unit, scalars.model
+        )
+        return draws, make_results(len(noise), self._study.reference.layer_count)
+
+    def _make_scratch(self, capacity: int, whole: bool) -> _Scratch:
+        pipeline, reference = self._pipeline, self._study.reference
+        follower = Follower(
+            self._footprints,
+            reference.model_u / pipeline.area_unit,
+            make_matches(reference.layer_count, capacity),
+            make_tally(pipeline.grid),
+            np.zeros(capacity, np.int64),
+            np.zeros(capacity),
+        )
+        work = make_workspace(pipeline.detector, pipeline.taps, capacity, whole=whole)
+        return _Scratch(capacity, work, follower)
+
+    def _fill(
+        self, draws: Draws, results: Results, start: int, stop: int, *, whole: bool = False
+    ) -> _Scratch:
+        pipeline = self._pipeline
+
+        def attempt(capacity: int) -> _Scratch:
+            scratch = None if whole else getattr(self._local, "scratch", None)
+            if scratch is None or scratch.capacity < capacity:
+                scratch = self._make_scratch(capacity, whole)
+                self._local.scratch = None if whole else scratch
+            _, work, follower = scratch
+            run_samples(
+                pipeline.detector, pipeline.rules, draws, work, follower, results, start, stop
+            )
+            return scratch
+
+        return pipeline.with_room(attempt)
