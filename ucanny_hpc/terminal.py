@@ -1,5 +1,9 @@
 """Plain text for messages."""
 
+from collections.abc import Collection
+
+LISTED = 20
+
 
 def printable(text: str) -> str:
     """Spell out control characters, but for newlines, so that a file's name cannot be markup."""
@@ -10,6 +14,13 @@ def printable(text: str) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(noun: str, items: Collection[object]) -> str:
+    """Return, say, "layers 2, 5", naming only the first of very many."""
+    named = ", ".join(map(str, list(items)[:LISTED]))
+    others = f" and {len(items) - LISTED:,} more" if len(items) > LISTED else ""
+    return f"{noun}{'' if len(items) == 1 else 's'} {named}{others}"
 
 
 def duration(seconds: float) -> str:

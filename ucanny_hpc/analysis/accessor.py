@@ -54,6 +54,12 @@ class Accessor:
             self._results, partial(summarise_population, coverage=coverage, interval=interval)
         )
 
+    def budget(self, measure: str = "area", *, coverage: float = 0.95) -> xr.Dataset:
+        """Sobol' indices of each layer and group of inputs, from a store that `budget` made."""
+        from ucanny_hpc.analysis.budget import budget
+
+        return budget(self._results, measure, coverage)
+
     def correlation(self, measure: str = "area") -> xr.DataArray:
         """The correlation of each pair of layers, over the samples that gave both a value."""
         return correlation(self._study, measure)
@@ -141,6 +147,12 @@ class Accessor:
         from ucanny_hpc.analysis.plots.maps import plot_correlation
 
         return plot_correlation(self.correlation(measure), ax)
+
+    def plot_budget(self, measure: str = "area", *, ax: Axes | None = None) -> Axes:
+        """Each layer's first-order shares, stacked."""
+        from ucanny_hpc.analysis.plots.budget import plot_budget
+
+        return plot_budget(Accessor(self._study).budget(measure), ax)
 
     def plot_convergence(
         self, layer: int | None = None, measure: str = "area", *, ax: Axes | None = None

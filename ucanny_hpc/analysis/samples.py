@@ -66,6 +66,10 @@ class Samples:
         """A (layer, sample) block. `layers` are positions, not ids."""
         return self._read(name, samples, layer=layers)
 
+    def read_mixes(self, name: str, samples: slice) -> np.ndarray:
+        """A (mix, layer, sample) block of a budget's variable."""
+        return self._read(name, samples, mix=slice(None), layer=slice(None))
+
     def position(self, layer: int) -> int:
         (found,) = np.nonzero(self.layers == layer)
         if not found.size:

@@ -5,11 +5,13 @@ import xarray as xr
 
 from ucanny_hpc.analysis.measures import Measure
 from ucanny_hpc.analysis.samples import Samples, Status, require
+from ucanny_hpc.analysis.settling import judge
 from ucanny_hpc.stats.intervals import check_interval, fewest_samples
 from ucanny_hpc.stats.moments import divide, group_starts
 from ucanny_hpc.stats.reduction import BLOCK_VALUES, Columns, describe, slices
 
 RELIABLE_DETECTION = 0.95
+JUDGED = ("area", 0.95, "symmetric")  # what `digits` waits for
 POPULATION = {
     "object_count": "Objects",
     "total_area": "Total area",
@@ -27,6 +29,7 @@ FLAGS = {
     "merges": f"{_UNRELIABLE} it merges with a neighbour",
     "splits": f"{_UNRELIABLE} it splits into parts",
     "few": "too few samples gave a value for there to be an interval",
+    "unsettled": "more samples would be needed for the digits that were asked",
 }
 _FAILURE_FLAGS = {Status.OPEN: "opens", Status.MERGED: "merges", Status.SPLIT: "splits"}
 
@@ -74,13 +77,17 @@ def summarise(
     )
     systematic = np.minimum(np.hypot(columns["u_explained"], measured.model_u()), columns["u"])
     rates = status_rates(samples)
+    flags, verdict = _flags(samples.per_layer("cut") == 1, rates, columns["lower"]), list[str]()
+    if (measure, coverage, interval) == JUDGED:
+        unsettled, verdict = judge(samples, columns)
+        flags = np.where(unsettled, np.strings.lstrip(flags + " unsettled"), flags)
     columns |= {
         "parent_layer": samples.per_layer("parent_layer").astype(np.int64),
         "centroid_y": samples.per_layer("centroid_y"),
         "centroid_x": samples.per_layer("centroid_x"),
         "units": np.full(samples.layers.size, measured.units),
         "detection": rates[Status.MATCHED],
-        "flags": _flags(samples.per_layer("cut") == 1, rates, columns["lower"]),
+        "flags": flags,
         "open_rate": rates[Status.OPEN],
         "merged_rate": rates[Status.MERGED],
         "split_rate": rates[Status.SPLIT],
@@ -91,6 +98,7 @@ def summarise(
         samples, columns, "layer", samples.layers, measured.units, coverage, interval
     )
     summary.attrs |= {"measure": measured.name, "title": measured.title}
+    summary.attrs["notes"] += verdict
     _add_obsarray_attributes(summary)
     return summary
 

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from ucanny_hpc.analysis import rounding
-from ucanny_hpc.analysis.summary import FLAGS
+from ucanny_hpc.analysis.summary import FLAGS, RELIABLE_DETECTION
 from ucanny_hpc.analysis.sweeps import setting_labels
 from ucanny_hpc.stats.moments import FEWEST_BATCHES
 from ucanny_hpc.terminal import count, printable
@@ -131,6 +131,49 @@ def comparison_text(comparison: xr.Dataset, width: int = WIDTH) -> str:
     sections.append(paragraphs(comparison.attrs["notes"], width))
     sections.append(paragraphs([comparison.attrs["conclusion"]], width))
     return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def budget_text(budget: xr.Dataset, width: int = WIDTH) -> str:
+    """Both indices of the layers that have an area, and what makes the unreliable ones fail."""
+    (rows,) = budget["u"].dims
+    budget = budget.isel({rows: budget["flags"].values != "cut"})
+    failing = budget.isel({rows: budget["used"].min("group").values < RELIABLE_DETECTION})
+    used = rounding.percentages(budget["used"].values.min(axis=1))
+    u = {"u": rounding.significant(budget["u"].values, 2)}
+    detection = {"detection": rounding.percentages(failing["detection"].values)}
+    sections = []
+    for heading, cells in (
+        (
+            f"{_quantity(budget)}. Percent of the variance from each input alone (first-order "
+            f"Sobol' index), with its {100 * budget.attrs['coverage']:g}% confidence interval",
+            _share_cells(budget, "first_order", u) | {"used": used},
+        ),
+        ("With its interactions (total index)", _share_cells(budget, "total", {})),
+        (
+            "What makes a layer fail (total index of whether it is matched)",
+            _share_cells(failing, "failure_total", detection),
+        ),
+    ):
+        if cells["layer"]:
+            sections += [paragraphs([heading], width), _lay_out(cells, width)]
+    remarks = ["used: the samples in which all the results compared were matched."] * bool(used)
+    sections += [paragraphs(remarks + budget.attrs["notes"], width)]
+    return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def _share_cells(budget: xr.Dataset, index: str, leading: Cells) -> Cells:
+    swept = budget.attrs.get("swept", [])
+    cells = {name: _texts(setting_labels(budget[name].values)) for name in swept}
+    cells |= {"layer": _texts(budget["layer"].values), **leading}
+    for group in budget["group"].values.tolist():
+        shares = [budget[index + end].sel(group=group).values for end in ("", "_lower", "_upper")]
+        cells[group] = [
+            f"{share:>3} ({lower}-{upper})" if lower != upper else f"{share:>3}"
+            for share, lower, upper in zip(
+                *(rounding.fixed(100 * s, 0) for s in shares), strict=True
+            )
+        ]
+    return cells
 
 
 def paragraphs(texts: Iterable[str], width: int = WIDTH) -> str:

@@ -20,6 +20,7 @@ Output = Annotated[
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Replace the store instead of resuming it.")
 ]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")]
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Print the cases and their cost, and write nothing.")
 ]

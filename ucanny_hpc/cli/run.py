@@ -2,13 +2,13 @@
 
 import contextlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
-from ucanny_hpc.cli.options import DryRun, Output, Overwrite, Source, with_settings
+from ucanny_hpc.cli.options import DryRun, Output, Overwrite, Quiet, Source, with_settings
 from ucanny_hpc.cli.summary import summary
 from ucanny_hpc.cluster.signals import Stopped, stop_on_signals
 from ucanny_hpc.errors import RunError
@@ -25,12 +25,25 @@ def run(
     settings: dict[str, Any],
     overwrite: Overwrite = False,
     dry_run: DryRun = False,
-    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")] = False,
+    quiet: Quiet = False,
 ) -> None:
     """Measure every object, and print each area with its uncertainty.
 
     The same command resumes a run that was stopped. Flags override a study file.
     """
+    compute(source, output, settings, overwrite, dry_run, quiet)
+
+
+def compute(
+    source: str,
+    output: Path,
+    settings: dict[str, Any],
+    overwrite: bool,
+    dry_run: bool,
+    quiet: bool,
+    show: Callable[[Path], None] = summary,
+) -> None:
+    """Run a study and `show` its store, or print what it would cost."""
     with exit_when_stopped():
         from ucanny_hpc.study.files import load
 
@@ -42,7 +55,7 @@ def run(
         else:
             from ucanny_hpc.api.running import execute
 
-            report(execute(plan, output, overwrite=overwrite, quiet=quiet), output)
+            report(execute(plan, output, overwrite=overwrite, quiet=quiet), output, show)
 
 
 @contextlib.contextmanager
@@ -56,9 +69,9 @@ def exit_when_stopped() -> Iterator[None]:
         raise typer.Exit(128 + stop.signal_number) from None
 
 
-def report(outcome: "Outcome", store: Path) -> None:
+def report(outcome: "Outcome", store: Path, show: Callable[[Path], None] = summary) -> None:
     """Print the summary of a run, and fail if some case of it did."""
-    summary(store)
+    show(store)
     if outcome.failed:
         lines = [f"  {name}: {message}" for name, message in outcome.failed.items()]
         headline = (

@@ -44,8 +44,7 @@ def describe(
     `coverage_attained`, `u_explained`, and the Monte Carlo standard errors `estimate_error`,
     `u_error`, `lower_error` and `upper_error`.
     """
-    between_batches = len(group_starts(batch)) >= FEWEST_BATCHES
-    bounds = _group_bounds(batch, between_batches)
+    bounds = group_bounds(batch)
     if inputs is None:
         inputs = np.empty((0, batch.size))
     held = 2 * int(spare_count(batch.size, coverage)) + np.diff(bounds).max() + 16 * len(bounds)
@@ -54,7 +53,7 @@ def describe(
         for quantities in slices(quantity_count, HELD_VALUES // held)
     ]
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    if not between_batches:
+    if len(group_starts(batch)) < FEWEST_BATCHES:
         columns["estimate_error"] = divide(columns["u"], np.sqrt(columns["sample_count"]))
     return columns
 
@@ -75,11 +74,10 @@ def slices(length: int, step: int) -> list[slice]:
     return [slice(start, min(start + step, length)) for start in range(0, max(length, 1), step)]
 
 
-def _group_bounds(batch: np.ndarray, between_batches: bool) -> np.ndarray:
+def group_bounds(batch: np.ndarray) -> np.ndarray:
     """Split the samples into groups of whole batches or, with too few batches, into equal parts."""
-    if not between_batches:
+    if len(starts := group_starts(batch)) < FEWEST_BATCHES:
         return np.linspace(0, batch.size, GROUPS_WITHOUT_BATCHES + 1).astype(np.int64)
-    starts = group_starts(batch)
     chosen = np.linspace(0, len(starts), min(len(starts), MOST_GROUPS), endpoint=False)
     return np.r_[starts[chosen.astype(np.int64)], batch.size]
 

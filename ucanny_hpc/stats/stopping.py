@@ -5,8 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ucanny_hpc.stats.moments import divide
+
 # Counts tie heavily, so a few batches often agree on an interval's end by chance.
 FEWEST_BATCHES_TO_STOP = 10
+# A quantity that is present more rarely would multiply the cost of all the others.
+RAREST_AWAITED = 0.1
+LEAST_GROWTH, MOST_GROWTH = 1.25, 4.0
 ERRORS = ("estimate_error", "u_error", "lower_error", "upper_error")
 
 
@@ -34,6 +39,25 @@ def is_stable(results: Mapping, batch_count: int, digits: int) -> np.ndarray:
     errors must be within the tolerance (7.9.4). A quantity with u = 0 has errors of 0, so it
     settles as soon as there are enough batches; one with no interval never does.
     """
-    worst = np.max([results[name] for name in ERRORS], axis=0)
-    within = 2 * worst <= numerical_tolerance(results["u"], digits)
+    within = _spread(results) <= numerical_tolerance(results["u"], digits)
     return within & (batch_count >= FEWEST_BATCHES_TO_STOP)
+
+
+def growth_needed(results: Mapping, sample_count: int, batch_count: int, digits: int) -> float:
+    """By what factor the samples should grow before they are judged again, or 1 to stop.
+
+    Errors fall as the root of the count. Early ones are rough, so one step is bounded.
+    """
+    if batch_count < FEWEST_BATCHES_TO_STOP:
+        return FEWEST_BATCHES_TO_STOP / batch_count
+    awaited = ~is_stable(results, batch_count, digits)
+    awaited &= results["sample_count"] >= RAREST_AWAITED * sample_count
+    if not awaited.any():
+        return 1
+    excess = divide(_spread(results), numerical_tolerance(results["u"], digits))[awaited]
+    factor = np.nan_to_num(excess.max() ** 2, nan=MOST_GROWTH)
+    return float(np.clip(factor, LEAST_GROWTH, MOST_GROWTH))
+
+
+def _spread(results: Mapping) -> np.ndarray:
+    return 2 * np.max([results[name] for name in ERRORS], axis=0)
