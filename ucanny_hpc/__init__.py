@@ -7,9 +7,12 @@ from ucanny_hpc.errors import InputError, RunError, UcannyError
 
 # The module of each function. It is imported on first use, which keeps this import instant.
 _EXPORTS = {
+    "budget": "api.budgeting",
     "compare": "api.comparing",
     "open": "api.opening",
+    "preview": "api.previewing",
     "read_image": "images.reading",
+    "replay": "api.replaying",
     "run": "api.running",
     "status": "api.status",
 }

@@ -10,12 +10,15 @@ from ucanny_hpc.errors import InputError, UcannyError
 from ucanny_hpc.terminal import printable
 
 COMMANDS = (
+    "preview",
     "run",
     "submit",
     "status",
     "summary",
     "compare",
+    "budget",
     "report",
+    "replay",
     "allocation",
 )
 

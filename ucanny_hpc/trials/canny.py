@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ucanny_hpc.compiled.rows import Ring
+from ucanny_hpc.edges.detector import Detector
 from ucanny_hpc.edges.grid import as_image, unpack_bits
 from ucanny_hpc.layers.matching import make_footprints, make_matches
 from ucanny_hpc.layers.pixel_counts import make_tally
@@ -35,7 +36,7 @@ class CannySamples:
         self._footprints = make_footprints(
             self._pipeline.grid, reference.labels, reference.parent_layer, reference.cut
         )
-        self._local = threading.local()
+        self._local, self._planning = threading.local(), threading.Lock()
 
     def draw(self, indices: Mapping[str, np.ndarray]) -> Scalars:
         return draw_scalars(self._study.settings, self._study.image_hash, indices)
@@ -71,20 +72,22 @@ class CannySamples:
             return values.astype(np.float64) / pipeline.grey.gain + pipeline.grey.offset
 
         owner = segments.owner[: segments.count[0]]
-        magnitude = as_image(grid, planes.magnitude)[window]
+        magnitude, ridge = as_image(grid, planes.magnitude), unpack_bits(grid, planes.ridge)
+        largest = float(magnitude.max(where=ridge, initial=0)) / pipeline.gradient_unit
         return CannyStages(
             labels=paint_labels(grid, segments, work.regions),
             objects=paint(grid, segments, owner, np.int32),
             layers=paint(grid, segments, follower.matches.layer[owner], np.int32),
             image=grey_levels(work.rings.noisy),
             blurred=grey_levels(work.rings.blurred),
-            magnitude=magnitude.astype(np.float64) / pipeline.gradient_unit,
-            suppressed=unpack_bits(grid, planes.ridge)[window],
+            magnitude=magnitude[window].astype(np.float64) / pipeline.gradient_unit,
+            suppressed=ridge[window],
             edges=unpack_bits(grid, planes.edges)[window],
             closed=unpack_bits(grid, planes.closed)[window],
             sigma=float(scalars.sigma[0]),
             low=float(scalars.low[0]),
             high=float(scalars.high[0]),
+            threshold_unit=largest if pipeline.detector.relative else 1.0,
         )
 
     def _lay_out(self, noise: np.ndarray, scalars: Scalars) -> tuple[Draws, Results]:
@@ -94,6 +97,10 @@ class CannySamples:
             noise.astype(np.int64), masks, scalars.low * unit, scalars.high * unit, scalars.model
         )
         return draws, make_results(len(noise), self._study.reference.layer_count)
+
+    def _detector(self, whole: bool) -> Detector:
+        with self._planning:
+            return self._pipeline.detector if whole else self._pipeline.skipping_detector
 
     def _make_scratch(self, capacity: int, whole: bool) -> _Scratch:
         pipeline, reference = self._pipeline, self._study.reference
@@ -105,13 +112,13 @@ class CannySamples:
             np.zeros(capacity, np.int64),
             np.zeros(capacity),
         )
-        work = make_workspace(pipeline.detector, pipeline.taps, capacity, whole=whole)
+        work = make_workspace(self._detector(whole), pipeline.taps, capacity, whole=whole)
         return _Scratch(capacity, work, follower)
 
     def _fill(
         self, draws: Draws, results: Results, start: int, stop: int, *, whole: bool = False
     ) -> _Scratch:
-        pipeline = self._pipeline
+        pipeline, detector = self._pipeline, self._detector(whole)
 
         def attempt(capacity: int) -> _Scratch:
             scratch = None if whole else getattr(self._local, "scratch", None)
@@ -119,9 +126,7 @@ class CannySamples:
                 scratch = self._make_scratch(capacity, whole)
                 self._local.scratch = None if whole else scratch
             _, work, follower = scratch
-            run_samples(
-                pipeline.detector, pipeline.rules, draws, work, follower, results, start, stop
-            )
+            run_samples(detector, pipeline.rules, draws, work, follower, results, start, stop)
             return scratch
 
         return pipeline.with_room(attempt)

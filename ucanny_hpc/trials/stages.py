@@ -30,3 +30,4 @@ class CannyStages(Stages):
     sigma: float
     low: float
     high: float
+    threshold_unit: float  # the magnitude that a threshold of 1 stands for

@@ -28,20 +28,10 @@ def plot_outlines(data: xr.Dataset, measure: str, numbers: bool | None, ax: Axes
     ax = _image_axes(data, ax)
     grey = shapes.backdrop(data, LONGEST_SIDE)
     ax.imshow(grey, "gray", vmin=0, vmax=255, extent=shapes.extent(data))
-    polygons = [outline.points for outline in lines.values()]
-    weight = 1.5 if len(lines) <= MOST_NUMBERED else 0.6
-    backing = PolyCollection(polygons, facecolor="none", edgecolor="#00000090", lw=1.8 * weight)
-    outlines = PolyCollection(
-        polygons,
-        facecolors="none",
-        edgecolors=style.outline_colours(colours, percentages[shown]),
-        linewidths=weight,
-        linestyles=[(0, (2, 1.2)) if flag else "solid" for flag in flags[shown]] or "solid",
-    )
-    for collection in (backing, outlines):
-        ax.add_collection(collection, autolim=False)
+    shades = style.outline_colours(colours, percentages[shown])
+    draw_outlines(ax, lines, shades, flags[shown].astype(bool).tolist(), len(lines))
     if len(lines) <= MOST_NUMBERED if numbers is None else numbers:
-        _number(ax, lines)
+        draw_numbers(ax, lines)
 
     style.colour_bar(ax, colours, f"u as % of {summary.attrs['title'].lower()}", ticks)
     keys = {"dashed: flagged": flags.astype(bool), "cyan: not measured": np.isnan(percentages)}
@@ -53,7 +43,25 @@ def plot_outlines(data: xr.Dataset, measure: str, numbers: bool | None, ax: Axes
     return ax
 
 
-def _number(ax: Axes, outlines: dict[int, shapes.Outline]) -> None:
+def draw_outlines(
+    ax: Axes, lines: dict[int, shapes.Outline], colours: list[str], dashed: list[bool], crowd: int
+) -> None:
+    """Colours and dashes repeat. Lines are thinner if the `crowd` of all outlines is large."""
+    polygons = [outline.points for outline in lines.values()]
+    weight = 1.5 if crowd <= MOST_NUMBERED else 0.6
+    backing = PolyCollection(polygons, facecolor="none", edgecolor="#00000090", lw=1.8 * weight)
+    outlines = PolyCollection(
+        polygons,
+        facecolors="none",
+        edgecolors=colours,
+        linewidths=weight,
+        linestyles=[(0, (2, 1.2)) if dash else "solid" for dash in dashed] or "solid",
+    )
+    for collection in (backing, outlines):
+        ax.add_collection(collection, autolim=False)
+
+
+def draw_numbers(ax: Axes, outlines: dict[int, shapes.Outline]) -> None:
     halo = [withStroke(linewidth=1.8, foreground="black")]
     size = np.interp(len(outlines), [20, 150], [9.5, 6])
     for layer, (_, (x, y)) in outlines.items():

@@ -1,0 +1,112 @@
+"""Lays out the outlines beside the stages. Sizes are in the picture's own pixels."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch, Rectangle
+
+from ucanny_hpc.analysis.plots import style
+from ucanny_hpc.analysis.preview.overlay import Kind, draw_kinds
+from ucanny_hpc.analysis.preview.panels import Key, stage_panels
+from ucanny_hpc.analysis.preview.view import View
+from ucanny_hpc.analysis.preview.window import whole
+from ucanny_hpc.study.model import Study
+from ucanny_hpc.terminal import printable
+from ucanny_hpc.trials.stages import Stages, Window
+
+DPI = 128
+PANEL, WIDEST_OVERVIEW, NARROWEST = 512, 1400, 400
+LEFT, GAP, ROW_GAP, HEADER, TITLE, FOOT = 70, 16, 84, 56, 36, 84
+MARK = "#ffffff"
+
+
+def draw_figure(
+    study: Study, stages: Stages, window: Window, kinds: list[Kind], heading: str, image_title: str
+) -> Figure:
+    overview, detail = View(study, whole(study)), View(study, window)
+    zoomed = window != overview.window
+    panels = stage_panels(detail, stages, image_title)
+    width, height = _fit(detail, PANEL, PANEL)
+    row, pitch = max(height, PANEL // 2) + ROW_GAP, max(width, NARROWEST) + GAP
+    large_width, large_height = _fit(overview, WIDEST_OVERVIEW, 2 * row - ROW_GAP)
+    columns, first = len(panels) // 2, LEFT + max(large_width, 2 * NARROWEST) + 2 * GAP
+    size = np.array([first + columns * pitch, HEADER + TITLE + 2 * row - ROW_GAP + FOOT])
+    figure = Figure(figsize=tuple(size / DPI), dpi=DPI, facecolor="white")
+
+    def add_axes(left: int, top: int, width: int, height: int) -> Axes:
+        box = np.array([left, size[1] - HEADER - TITLE - top - height, width, height])
+        return figure.add_axes(tuple(box / np.tile(size, 2)))
+
+    name = style.literal(printable(heading))
+    figure.text(LEFT / size[0], 1 - 38 / size[1], name, color=style.INK, size=14, weight="bold")
+
+    ax = add_axes(LEFT, 0, large_width, large_height)
+    _show(ax, overview, overview.grey(study.image))
+    numbered = draw_kinds(ax, overview, kinds)
+    title = "Layers" if numbered else "Layers, too many to number here"
+    key = [
+        (f"{kind.numbers.size:,} {kind.name}", kind.colour) for kind in kinds if kind.numbers.size
+    ]
+    _caption(ax, title if key else "No layers", key, below=22)
+    ax.tick_params(colors=style.MUTED, labelsize=9, length=3)
+    if zoomed:
+        _mark(ax, detail)
+
+    for index, panel in enumerate(panels):
+        ax = add_axes(first + index % columns * pitch, index // columns * row, width, height)
+        _show(ax, detail, panel.pixels)
+        ax.set_axis_off()
+        title = panel.title
+        if zoomed and index == 0:
+            draw_kinds(ax, detail, kinds)
+            title += f" in the box ({_describe(study, window)})"
+        _caption(ax, title, panel.key, below=3)
+    return figure
+
+
+def _fit(view: View, widest: int, tallest: int) -> tuple[int, int]:
+    height, width = (span.stop - span.start for span in view.window)
+    scale = min(widest / width, tallest / height)
+    return max(1, round(width * scale)), max(1, round(height * scale))
+
+
+def _show(ax: Axes, view: View, pixels: np.ndarray) -> None:
+    blocky = ax.bbox.width >= pixels.shape[1] - 0.5
+    interpolation = "nearest" if blocky else "antialiased"
+    ax.imshow(pixels, "gray", vmin=0, vmax=255, extent=view.extent, interpolation=interpolation)
+    ax.set_autoscale_on(False)
+    ax.spines[:].set_visible(False)
+
+
+def _caption(ax: Axes, title: str, key: Key, below: float) -> None:
+    ax.set_title(title, loc="left", y=1, color=style.INK, size=10.5, pad=6)
+    if key:
+        ax.legend(
+            handles=[Patch(label=name, fc=colour, ec=style.INK, lw=0.5) for name, colour in key],
+            loc="upper left",
+            bbox_to_anchor=(0, -below * DPI / 72 / ax.bbox.height),
+            ncols=len(key),
+            frameon=False,
+            fontsize=9.5,
+            labelcolor=style.INK,
+            borderaxespad=0,
+            borderpad=0.1,
+            handlelength=0.9,
+            handletextpad=0.4,
+            columnspacing=1.2,
+        )
+
+
+def _mark(ax: Axes, detail: View) -> None:
+    left, right, bottom, top = detail.extent
+    for colour, weight in (("black", 3.5), (MARK, 1.8)):
+        box = Rectangle((left, top), right - left, bottom - top, fill=False, ec=colour, lw=weight)
+        ax.add_patch(box)
+
+
+def _describe(study: Study, window: Window) -> str:
+    rebin = study.settings.rebin
+    return ", ".join(
+        f"{origin + rebin * span.start}:{origin + rebin * span.stop}"
+        for origin, span in zip(study.origin, window, strict=True)
+    )

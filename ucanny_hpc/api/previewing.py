@@ -1,0 +1,66 @@
+"""Look at the reference of a study before running it."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from ucanny_hpc.analysis.preview.figure import draw_figure
+from ucanny_hpc.analysis.preview.overlay import reference_kinds
+from ucanny_hpc.analysis.preview.picture import Picture, picture_file, write_picture
+from ucanny_hpc.analysis.preview.text import study_file, typed_settings
+from ucanny_hpc.analysis.preview.window import choose_window
+from ucanny_hpc.errors import InputError
+from ucanny_hpc.parsing import suggest
+from ucanny_hpc.study.files import load
+from ucanny_hpc.study.prepare import prepare
+from ucanny_hpc.study.sweep import Case, Plan
+from ucanny_hpc.terminal import count
+from ucanny_hpc.trials.runner import Trials
+
+
+def preview(
+    image: Any,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    zoom: Any = None,
+    case: str | None = None,
+    **settings: Any,
+) -> Picture:
+    """Draw the numbered layers that `run` would measure, and each stage that led to them.
+
+    `image` and `settings` are those of `run`. The picture is written to `output`, if given.
+    `zoom` is a layer's number or "top:bottom, left:right", the part whose stages are shown.
+    `case` names a case of a sweep; by default the first is shown.
+
+    >>> seen = preview("cells.tif", "preview.png", min_area=50)  # doctest: +SKIP
+    >>> data = run("cells.tif", "cells.zarr", **seen.settings)  # doctest: +SKIP
+    """
+    plan = load(image, settings)
+    inputs = (path for c in plan.cases for path in (c.source, c.settings.mask, c.settings.noise))
+    file = None if output is None else picture_file(output, inputs)
+    chosen = _choose_case(plan, case)
+    study = prepare(chosen.source, chosen.settings)
+    trials, kinds = Trials(study), reference_kinds(study.reference)
+    window = choose_window(study, zoom, kinds[0].numbers)
+    heading = ", case ".join(filter(None, [Path(study.source).name, chosen.name]))
+    figure = draw_figure(study, trials.stages(None, window), window, kinds, heading, "Image")
+    if file:
+        write_picture(figure, file)
+
+    values = typed_settings(study)
+    if chosen.settings.pixel_size is None:
+        values.pop("pixel_size", None)  # so that each image of a study keeps its own
+    notes = [f"Case {chosen.name}, of {count(len(plan.cases), 'case')}."] * plan.is_sweep
+    source = str(chosen.source) if isinstance(chosen.source, Path) else chosen.source
+    text = study_file(study, {"image": source, **values}, notes)
+    return Picture(figure, text, values, lambda: trials.stages(None))
+
+
+def _choose_case(plan: Plan, name: str | None) -> Case:
+    cases = {case.name: case for case in plan.cases}
+    if name is None:
+        return plan.cases[0]
+    if name not in cases:
+        cure = suggest(name, cases) if plan.is_sweep else "This study is no sweep."
+        raise InputError(f"There is no case {name!r}. {cure}")
+    return cases[name]
