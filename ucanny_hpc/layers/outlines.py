@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ucanny_hpc.compiled.bits import is_set
-from ucanny_hpc.compiled.jit import ScratchFull, inline, kernel
+from ucanny_hpc.compiled.jit import ScratchFull, kernel
 from ucanny_hpc.compiled.lanes import LANES
 from ucanny_hpc.edges.grid import Grid, make_bit_plane
 from ucanny_hpc.layers.regions import Regions, Segments
@@ -24,15 +24,21 @@ def make_outlines(grid: Grid, capacity: int) -> Outlines:
     return Outlines(first, points, make_bit_plane(grid))
 
 
-@inline
-def _trace(
-    grid: Grid, closed: np.ndarray, walls: np.ndarray, start: int, outlines: Outlines, count: int
+@kernel
+def trace_boundary(
+    grid: Grid,
+    closed: np.ndarray,
+    walls: np.ndarray,
+    start: int,
+    side: int,
+    outlines: Outlines,
+    count: int,
 ) -> tuple[int, int, bool]:
-    """Walk round a region from its first pixel with the wall on the left.
+    """Walk with the wall on the left, from a run's first pixel (`side` -1) or its last (1).
 
     Return the new count of points, the pixels enclosed, and whether all the wall was edge.
     """
-    pixel, outward, forward = start, -1, -grid.stride
+    pixel, outward, forward = start, side, side * grid.stride
     previous, filled, on_edges = -1, 0, 1
     while True:
         if count + LANES >= len(outlines.points):
@@ -54,7 +60,7 @@ def _trace(
             (outward & -straight) | (forward & -turn_in) | (-forward & -turn_out),
             (forward & -straight) | (-outward & -turn_in) | (outward & -turn_out),
         )
-        if pixel == start and outward == -1:
+        if pixel == start and outward == side:
             return count, filled, on_edges == 1
 
 
@@ -69,7 +75,9 @@ def trace_outlines(
         stop = count = outlines.first[region]
         if not regions.cut[region]:
             start = np.int64(segments.bounds[regions.first_run[region]])
-            stop, filled, whole = _trace(grid, closed, segments.walls, start, outlines, count)
+            stop, filled, whole = trace_boundary(
+                grid, closed, segments.walls, start, np.int64(-1), outlines, count
+            )
             regions.filled[region], regions.cut[region] = filled, not whole
         outlines.first[region + 1] = count if regions.cut[region] else stop
 

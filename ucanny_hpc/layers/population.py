@@ -3,23 +3,10 @@
 import numpy as np
 
 from ucanny_hpc.compiled.jit import inline, kernel
+from ucanny_hpc.compiled.sorting import sort
 from ucanny_hpc.layers.regions import Regions
 
 FIGURES = ("object_count", "total_area", "mean_diameter", "d10", "d50", "d90")
-
-
-@inline
-def _sort(values: np.ndarray) -> None:
-    """Shell sort, since numba's own sort allocates."""
-    gap = len(values)
-    while gap > 1:
-        gap = max(1, gap * 5 // 11)
-        for k in range(gap, len(values)):
-            value = values[k]
-            while k >= gap and values[k - gap] > value:
-                values[k] = values[k - gap]
-                k -= gap
-            values[k] = value
 
 
 @inline
@@ -40,7 +27,7 @@ def describe_population(regions: Regions, diameters: np.ndarray, figures: np.nda
             total_area += regions.area[region]
             total_diameter += diameters[count]
             count += 1
-    _sort(diameters[:count])
+    sort(diameters[:count])
     figures[0], figures[1], figures[2] = count, total_area, total_diameter / count
     for index, fraction in enumerate((0.1, 0.5, 0.9)):
         figures[3 + index] = _percentile(diameters[:count], fraction) if count else np.nan

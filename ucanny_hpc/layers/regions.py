@@ -86,7 +86,7 @@ def _cut_into_segments(closed: np.ndarray, measured: np.ndarray, segments: Segme
 
 
 @inline
-def _root(link: np.ndarray, run: int) -> int:
+def root_of(link: np.ndarray, run: int) -> int:
     while link[np.uint64(run)] != run:
         link[np.uint64(run)] = link[np.uint64(link[np.uint64(run)])]
         run = link[np.uint64(run)]
@@ -100,9 +100,9 @@ def _link_runs(grid: Grid, segments: Segments) -> None:
     for run in range(1, segments.count[0], 2):
         first = segment_at(segments, segments.bounds[run] - grid.stride) | 1
         last = segment_at(segments, segments.bounds[run + 1] - 1 - grid.stride)
-        root = _root(link, first) if first <= last else run
+        root = root_of(link, first) if first <= last else run
         for above in range(first + 2, last + 1, 2):
-            other = _root(link, above)
+            other = root_of(link, above)
             link[max(root, other)] = min(root, other)
             root = min(root, other)
         link[run] = root

@@ -2,7 +2,10 @@
 
 from typing import NamedTuple
 
-from ucanny_hpc.compiled.jit import entry, kernel
+import numpy as np
+
+from ucanny_hpc.compiled.jit import entry, inline, kernel
+from ucanny_hpc.edges.bridging import bridge_ends, prune_ends, survey_lines
 from ucanny_hpc.edges.detector import (
     Detector,
     EdgeDraw,
@@ -14,16 +17,25 @@ from ucanny_hpc.edges.detector import (
 )
 from ucanny_hpc.edges.morphology import close_edges
 from ucanny_hpc.layers.areas import Peaks, make_peaks, measure_areas
+from ucanny_hpc.layers.merging import Graph, Limits, make_graph, merge_regions
+from ucanny_hpc.layers.necks import NeckRules, Necks, cut_necks, make_necks
+from ucanny_hpc.layers.objects import judge_regions
 from ucanny_hpc.layers.outlines import Outlines, make_outlines, nest_regions, trace_outlines
 from ucanny_hpc.layers.regions import Regions, Segments, find_regions, make_regions, make_segments
+from ucanny_hpc.layers.shapes import Shapes, describe_shapes, make_shapes
+
+_NECK_IN_BRIDGES = 12.0
 
 
 class Rules(NamedTuple):
     """How edges become regions. Lengths and areas are in measured pixels."""
 
     closing: int
-    bridge: int
+    bridge: int  # 0 leaves Canny's edges as they are, and judges regions by size alone
     min_area: float
+    texture: float
+    span: int  # of the outline, either way, over which a bend is measured
+    sliver: float  # smaller parts of a cluster are joined to a neighbour
 
 
 class Workspace(NamedTuple):
@@ -34,6 +46,10 @@ class Workspace(NamedTuple):
     segments: Segments
     regions: Regions
     outlines: Outlines
+    shapes: Shapes
+    graph: Graph
+    necks: Necks
+    verdicts: np.ndarray
     peaks: Peaks
 
 
@@ -46,32 +62,75 @@ def make_workspace(detector: Detector, taps: int, capacity: int, *, whole: bool)
         make_segments(grid, capacity),
         make_regions(capacity),
         make_outlines(grid, capacity),
+        make_shapes(capacity),
+        make_graph(capacity),
+        make_necks(grid, capacity),
+        np.zeros(capacity, np.uint8),
         make_peaks(capacity),
     )
 
 
+@inline
+def _mend_edges(
+    detector: Detector, rules: Rules, low: float, faint: float, work: Workspace
+) -> None:
+    """Leave in `closed` the edges that enclose something, with gaps bridged and texture erased."""
+    grid, measured, planes = detector.grid, detector.measured, work.planes
+    walls, stack = planes.closed, planes.stack
+    for word in range(len(walls)):
+        walls[word] = planes.edges[word] | ~measured[word]
+    ends, junctions = survey_lines(grid, walls, measured, stack)
+    if ends:
+        bridge_ends(grid, planes, walls, stack[:ends], rules.bridge, low)
+        ends, junctions = survey_lines(grid, walls, measured, stack)
+        prune_ends(grid, walls, measured, stack, ends)
+    if junctions:
+        find_regions(grid, walls, measured, work.segments, work.regions)
+        limits = Limits(faint, rules.sliver, rules.texture)
+        count = work.regions.count[0]
+        merge_regions(
+            grid, planes.magnitude, measured, work.segments, count, limits, work.graph, walls
+        )
+        prune_ends(grid, walls, measured, stack, survey_lines(grid, walls, measured, stack)[0])
+    for word in range(len(walls)):
+        walls[word] &= measured[word]
+
+
+@inline
+def _outline_regions(detector: Detector, work: Workspace) -> None:
+    grid, closed = detector.grid, work.planes.closed
+    find_regions(grid, closed, detector.measured, work.segments, work.regions)
+    trace_outlines(grid, closed, work.segments, work.regions, work.outlines)
+    describe_shapes(grid, work.planes, work.regions, work.outlines, work.shapes)
+
+
 @kernel
-def _keep_large_enough(rules: Rules, regions: Regions, outlines: Outlines) -> None:
-    for region in range(1, regions.count[0] + 1):
-        # The outline runs through the middle of the edge pixels.
-        size = regions.filled[region] + (outlines.first[region + 1] - outlines.first[region]) / 2
-        regions.kept[region] = not regions.cut[region] and size >= rules.min_area
-
-
-@entry
-def find_layers(detector: Detector, rules: Rules, work: Workspace) -> None:
+def _find_layers(
+    detector: Detector, rules: Rules, low: float, high: float, work: Workspace
+) -> None:
     """Turn the edges in the workspace into nested, measured regions."""
     grid, planes, segments, regions = detector.grid, work.planes, work.segments, work.regions
-    close_edges(grid, planes.edges, rules.closing, detector.measured, planes.spare, planes.closed)
-    find_regions(grid, planes.closed, detector.measured, segments, regions)
-    trace_outlines(grid, planes.closed, segments, regions, work.outlines)
-    _keep_large_enough(rules, regions, work.outlines)
-    nest_regions(segments, regions, work.outlines)
-    measure_areas(grid, planes.magnitude, planes.direction, regions, work.outlines, work.peaks)
+    mending, faint = rules.bridge > 0, (low + high) / 2
+    if mending:
+        _mend_edges(detector, rules, low, faint, work)
+    edges = planes.closed if mending else planes.edges
+    close_edges(grid, edges, rules.closing, detector.measured, planes.spare, planes.closed)
+    _outline_regions(detector, work)
+    necks = NeckRules(rules.span, _NECK_IN_BRIDGES * rules.bridge, rules.min_area)
+    if mending and cut_necks(
+        grid, planes.closed, segments, regions, work.shapes, necks, work.necks
+    ):
+        _outline_regions(detector, work)
+    outlines, min_area = work.outlines, rules.min_area
+    judge_regions(
+        grid, segments, regions, outlines, work.shapes, min_area, faint, mending, work.verdicts
+    )
+    nest_regions(segments, regions, outlines)
+    measure_areas(grid, planes.magnitude, planes.direction, regions, outlines, work.peaks)
 
 
 @entry
 def segment(detector: Detector, rules: Rules, draw: EdgeDraw, work: Workspace) -> None:
     """Run every step on one sample."""
-    detect_edges(detector, draw, work.rings, work.planes)
-    find_layers(detector, rules, work)
+    unit = detect_edges(detector, draw, work.rings, work.planes)
+    _find_layers(detector, rules, draw.low * unit, draw.high * unit, work)

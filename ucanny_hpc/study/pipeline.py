@@ -10,12 +10,26 @@ from ucanny_hpc.edges.detector import EdgeDraw
 from ucanny_hpc.edges.filters import gaussian_masks
 from ucanny_hpc.edges.setup import make_detector
 from ucanny_hpc.layers.segmentation import Rules, Workspace, make_workspace, segment
-from ucanny_hpc.study.inputs import study_design
+from ucanny_hpc.study.inputs import reference_values, study_design
 from ucanny_hpc.study.model import Pixels
 from ucanny_hpc.study.noise_model import measured_noise
 from ucanny_hpc.study.settings import Settings
 
 Result = TypeVar("Result")
+
+
+def make_rules(settings: Settings) -> Rules:
+    rebin = settings.rebin
+    # The blur sets the finest detail that an outline can have.
+    sigma, min_area = reference_values(settings)[0] / rebin, float(settings.min_area) / rebin**2
+    return Rules(
+        settings.closing,
+        -(-int(settings.bridge) // rebin),
+        min_area,
+        float(settings.texture),
+        span=int(2.5 + 1.5 * sigma),
+        sliver=min(min_area, 12 * sigma**2),
+    )
 
 
 class Pipeline:
@@ -35,11 +49,7 @@ class Pipeline:
         )
         self.grid = self.detector.grid
         self.taps = 2 * -(-(settings.kernel_size // 2) // rebin) + 1
-        self.rules = Rules(
-            settings.closing,
-            -(-int(settings.bridge) // rebin),
-            float(settings.min_area) / rebin**2,
-        )
+        self.rules = make_rules(settings)
         self.area_unit = settings.area_unit
         self.gradient_unit = self.grey.gain * rebin
         self.threshold_unit = 1.0 if self.detector.relative else self.gradient_unit

@@ -138,6 +138,11 @@ class Settings(BaseModel):
     bridge: Annotated[int | Auto, read_as(integer(0, 1000), "auto")] = _setting(
         "auto", "Longest gap in an outline that is bridged, in pixels; 0 for none."
     )
+    texture: Annotated[float | Auto, read_as(number(0, 1), "auto")] = _setting(
+        "auto",
+        "An edge across an object is erased if it is weaker than this fraction of the outline; "
+        "0 keeps all. Needs bridge.",
+    )
     pixel_size: Annotated[PixelSize | None, read_as(PixelSize.parse, "none", "auto")] = _setting(
         None,
         "Size of a pixel, such as '0.65 um', or '0.5 x 0.25 um' for rows and columns. "

@@ -12,6 +12,7 @@ from ucanny_hpc.edges.grid import as_image, unpack_bits
 from ucanny_hpc.layers.matching import make_footprints, make_matches
 from ucanny_hpc.layers.pixel_counts import make_tally
 from ucanny_hpc.layers.regions import paint
+from ucanny_hpc.layers.rims import without_edges
 from ucanny_hpc.layers.segmentation import Workspace, make_workspace
 from ucanny_hpc.sampling.pixel_noise import UNPERTURBED
 from ucanny_hpc.study.inputs import GROUPS, Scalars, draw_scalars, reference_values
@@ -33,8 +34,9 @@ class CannySamples:
     def __init__(self, study: Study) -> None:
         self._study, reference = study, study.reference
         self._pipeline = Pipeline(study, study.settings)
+        labels = without_edges(reference.labels, reference.parent_layer)
         self._footprints = make_footprints(
-            self._pipeline.grid, reference.labels, reference.parent_layer, reference.cut
+            self._pipeline.grid, labels, reference.parent_layer, reference.cut
         )
         self._local, self._planning = threading.local(), threading.Lock()
 

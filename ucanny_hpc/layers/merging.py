@@ -1,0 +1,249 @@
+"""Joins regions that only texture or noise divides, by erasing the border between them.
+
+Borders are taken weakest first. One goes if it is faint, if it encloses a sliver, or if it is
+weaker than the rest of both regions' outlines while the two together are about as round as the
+rounder alone. That last condition keeps an object apart from another that it overlaps.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ucanny_hpc.compiled.bits import clear_bit, lowest_bit
+from ucanny_hpc.compiled.jit import ScratchFull, inline, kernel
+from ucanny_hpc.compiled.sorting import sort
+from ucanny_hpc.edges.grid import Grid
+from ucanny_hpc.edges.neighbours import ARCS, SIDES, neighbour_of, pattern_at
+from ucanny_hpc.layers.regions import Segments, region_at, root_of
+from ucanny_hpc.layers.shapes import Moments, add_moments, position, roundness_of
+
+# A union may lose this much roundness, but only so many times what the rounder part lacks.
+_ROUNDNESS_LOSS, _LOSS_OVER_DEFECT = 0.06, 4.0
+
+_GROUP = np.dtype(
+    [
+        ("moments", np.float64, 6),
+        ("length", np.float64),  # of all its borders
+        ("gradient", np.float64),  # summed along them
+        ("first_side", np.int32),
+        ("last_side", np.int32),
+    ]
+)
+# Side 2b + k is that of border b which faces regions[k]. Each region's sides are chained.
+_BORDER = np.dtype(
+    [
+        ("regions", np.int32, 2),
+        ("next_side", np.int32, 2),
+        ("length", np.float64),
+        ("gradient", np.float64),
+    ]
+)
+
+
+class Graph(NamedTuple):
+    """Regions and the borders between them, numbered from 1. Border 0 divides nothing."""
+
+    link: np.ndarray  # union-find over the regions
+    groups: np.ndarray  # valid at its roots
+    borders: np.ndarray
+    order: np.ndarray
+    pixels: np.ndarray  # rows of an edge pixel and its border
+
+
+class Limits(NamedTuple):
+    faint: float  # a mean gradient
+    sliver: float  # an area
+    texture: float  # a ratio of mean gradients
+
+
+def make_graph(capacity: int) -> Graph:
+    return Graph(
+        np.zeros(capacity, np.int32),
+        np.zeros(capacity // 8, _GROUP),
+        np.zeros(capacity // 4, _BORDER),
+        np.zeros(capacity // 4, np.int64),
+        np.zeros((capacity, 2), np.int32),
+    )
+
+
+@inline
+def _moments(group: np.void) -> Moments:
+    sums = group["moments"]
+    return sums[0], sums[1], sums[2], sums[3], sums[4], sums[5]
+
+
+@inline
+def _add_pixels(group: np.void, y: float, x: float, weight: float, x_variance: float) -> None:
+    sums = group["moments"]
+    sums[0] += weight
+    sums[1] += weight * y
+    sums[2] += weight * x
+    sums[3] += weight * y * y
+    sums[4] += weight * (x * x + x_variance)
+    sums[5] += weight * x * y
+
+
+@kernel
+def _start_groups(grid: Grid, segments: Segments, count: int, graph: Graph) -> None:
+    if count >= len(graph.groups):
+        raise ScratchFull
+    for region in range(count + 1):
+        graph.link[region], group = region, graph.groups[region]
+        group["length"] = group["gradient"] = group["first_side"] = group["last_side"] = 0
+        for k in range(6):
+            group["moments"][k] = 0
+    for run in range(1, segments.count[0], 2):
+        y, x = position(grid, segments.bounds[run])
+        length = float(segments.bounds[run + 1] - segments.bounds[run])
+        group = graph.groups[segments.region[run]]
+        _add_pixels(group, y, x + (length - 1) / 2, length, (length * length - 1) * (1 / 12))
+
+
+@inline
+def _append_sides(graph: Graph, region: int, first: int, last: int) -> None:
+    group = graph.groups[region]
+    if group["last_side"]:
+        graph.borders[group["last_side"] >> 1]["next_side"][group["last_side"] & 1] = first
+    else:
+        group["first_side"] = first
+    group["last_side"] = last
+
+
+@inline
+def _border_between(graph: Graph, earlier: int, later: int, count: int) -> int:
+    """Find it, or make it border count + 1. The later region is seldom the background."""
+    side = graph.groups[later]["first_side"]
+    while side:
+        border = graph.borders[side >> 1]
+        if border["regions"][0] == earlier:
+            return side >> 1
+        side = border["next_side"][side & 1]
+    count += 1
+    if count == len(graph.borders):
+        raise ScratchFull
+    border = graph.borders[count]
+    border["length"] = border["gradient"] = 0
+    for k, region in enumerate((earlier, later)):
+        border["regions"][k], border["next_side"][k] = region, 0
+        _append_sides(graph, region, 2 * count + k, 2 * count + k)
+    return count
+
+
+@kernel
+def _find_borders(
+    grid: Grid, magnitude: np.ndarray, measured: np.ndarray, segments: Segments, graph: Graph
+) -> tuple[int, int]:
+    """Return the numbers of borders and of their pixels. Junctions belong to no border."""
+    count = pixels = 0
+    for word in range(len(measured)):
+        edges = segments.walls[word] & measured[word]
+        if pixels + 64 > len(graph.pixels):
+            raise ScratchFull
+        while edges:
+            pixel = 64 * word + lowest_bit(edges)
+            edges &= edges - 1
+            pattern = pattern_at(grid, segments.walls, pixel)
+            if ARCS[pattern] != 2:
+                continue
+            one = region_at(segments, neighbour_of(grid, pixel, SIDES[pattern, 0]))
+            other = region_at(segments, neighbour_of(grid, pixel, SIDES[pattern, 1]))
+            border = 0
+            if one != other:
+                border = _border_between(graph, min(one, other), max(one, other), count)
+                count = max(count, border)
+                graph.borders[border]["length"] += 1
+                graph.borders[border]["gradient"] += magnitude[pixel]
+            y, x = position(grid, pixel)
+            _add_pixels(graph.groups[one], y, x, 0.5, 0.0)
+            _add_pixels(graph.groups[other], y, x, 0.5, 0.0)
+            graph.pixels[pixels, 0], graph.pixels[pixels, 1] = pixel, border
+            pixels += 1
+    return count, pixels
+
+
+@inline
+def _shared(graph: Graph, small: int, large: int) -> tuple[float, float]:
+    """The length and the summed gradient of all borders between two groups."""
+    length = gradient = 0.0
+    side = graph.groups[small]["first_side"]
+    while side:
+        border = graph.borders[side >> 1]
+        if root_of(graph.link, np.int64(border["regions"][1 - (side & 1)])) == large:
+            length, gradient = length + border["length"], gradient + border["gradient"]
+        side = border["next_side"][side & 1]
+    return length, gradient
+
+
+@inline
+def _belong_together(
+    small: np.void, large: np.void, length: float, gradient: float, limits: Limits
+) -> bool:
+    if small["length"] == length and small["first_side"] == small["last_side"]:
+        return False  # an island, which the filters judge and count
+    if gradient < limits.faint * length or small["moments"][0] < limits.sliver:
+        return True
+    if small["length"] < 1.25 * length or large["length"] == length:
+        return False
+    outer = min(
+        (small["gradient"] - gradient) / (small["length"] - length),
+        (large["gradient"] - gradient) / (large["length"] - length),
+    )
+    if gradient >= limits.texture * outer * length:
+        return False
+    apart = max(roundness_of(_moments(small)), roundness_of(_moments(large)))
+    together = roundness_of(add_moments(_moments(small), _moments(large)))
+    return apart - together < min(_ROUNDNESS_LOSS, _LOSS_OVER_DEFECT * (1.001 - apart))
+
+
+@kernel
+def _join_groups(graph: Graph, count: int, limits: Limits) -> None:
+    groups, order = graph.groups, graph.order[:count]
+    for index in range(count):
+        border = graph.borders[index + 1]
+        for region in border["regions"]:
+            groups[region]["length"] += border["length"]
+            groups[region]["gradient"] += border["gradient"]
+        strength = border["gradient"] / border["length"]
+        order[index] = int(2**30 * strength / (strength + limits.faint + 1e-30)) << 32 | index + 1
+    sort(order)
+    for key in order:
+        regions = graph.borders[key & 0xFFFFFFFF]["regions"]
+        small = root_of(graph.link, np.int64(regions[0]))
+        large = root_of(graph.link, np.int64(regions[1]))
+        if small == large:
+            continue
+        if groups[small]["moments"][0] > groups[large]["moments"][0]:
+            small, large = large, small
+        length, gradient = _shared(graph, small, large)
+        part, whole = groups[small], groups[large]
+        if _belong_together(part, whole, length, gradient, limits):
+            graph.link[small] = large
+            for k in range(6):
+                whole["moments"][k] += part["moments"][k]
+            whole["length"] += part["length"] - 2 * length
+            whole["gradient"] += part["gradient"] - 2 * gradient
+            _append_sides(graph, large, np.int64(part["first_side"]), np.int64(part["last_side"]))
+
+
+@kernel
+def merge_regions(
+    grid: Grid,
+    magnitude: np.ndarray,
+    measured: np.ndarray,
+    segments: Segments,
+    region_count: int,
+    limits: Limits,
+    graph: Graph,
+    walls: np.ndarray,
+) -> None:
+    """Erase borders from `walls`, whose regions are in `segments`. Stubs may be left."""
+    _start_groups(grid, segments, region_count, graph)
+    count, pixels = _find_borders(grid, magnitude, measured, segments, graph)
+    _join_groups(graph, count, limits)
+    for index in range(pixels):
+        pixel, regions = graph.pixels[index, 0], graph.borders[graph.pixels[index, 1]]["regions"]
+        one, other = np.int64(regions[0]), np.int64(regions[1])
+        joined = root_of(graph.link, one) == root_of(graph.link, other)
+        # A third arc means that a crossing border has gone, and the two gaps must not meet.
+        if joined and ARCS[pattern_at(grid, walls, pixel)] <= 2:
+            clear_bit(walls, pixel)

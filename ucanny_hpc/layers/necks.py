@@ -1,0 +1,238 @@
+"""Separates touching objects, with a straight cut between two notches that face each other.
+
+The region must widen on both sides of the cut, so that a star, a cross or an L stays whole.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ucanny_hpc.compiled.bits import is_set, set_bit
+from ucanny_hpc.compiled.jit import ScratchFull, inline, kernel
+from ucanny_hpc.compiled.sorting import sort
+from ucanny_hpc.edges.grid import Grid
+from ucanny_hpc.layers.bends import Loop, Loops, make_loops, offset, point_after, trace_loop
+from ucanny_hpc.layers.regions import Regions, Segments
+from ucanny_hpc.layers.shapes import Shapes
+
+_NOTCH = -0.43  # the bend of 25 degrees inward
+_FACING = 0.5  # a cut leaves each notch within 60 degrees of where it points
+_NARROWING = 0.85  # a neck's width over that of the parts on either side
+# An outline within half a pixel (RMS) of an ellipse falls short of its area by less than this.
+_ELLIPTICAL = 2.0
+
+_NOTCH_RECORD = np.dtype(
+    [(name, np.int32) for name in ("tip", "first", "length", "span", "partner", "end", "cut")]
+)
+
+
+class Necks(NamedTuple):
+    """Scratch space for one region at a time."""
+
+    loops: Loops
+    notches: np.ndarray  # each may propose a cut, from its tip to point `end` of notch `partner`
+    by_row: np.ndarray
+    by_cost: np.ndarray
+
+
+class NeckRules(NamedTuple):
+    span: int
+    longest: float
+    min_area: float
+
+
+def make_necks(grid: Grid, capacity: int) -> Necks:
+    notches = np.zeros(capacity // 8, _NOTCH_RECORD)
+    return Necks(make_loops(grid, capacity), notches, *np.zeros((2, len(notches)), np.int64))
+
+
+@inline
+def _loop_of(notch: np.void) -> Loop:
+    return Loop(np.int64(notch["first"]), np.int64(notch["length"]), np.int64(notch["span"]))
+
+
+@inline
+def _add_notches(necks: Necks, loop: Loop, count: int) -> int:
+    """Record the loop's locally sharpest inward bends, and return the new count."""
+    bend, reach = necks.loops.bend, max(1, min(loop.span, loop.length // 8))
+    for point in range(loop.first, loop.first + loop.length):
+        sharpest, step = bend[point] < _NOTCH, 1
+        while sharpest and step <= reach:
+            before, after = point_after(loop, point, -step), point_after(loop, point, step)
+            sharpest, step = bend[before] > bend[point] <= bend[after], step + 1
+        if sharpest:
+            if count == len(necks.notches):
+                raise ScratchFull
+            notch = necks.notches[count]
+            notch["first"], notch["length"], notch["span"] = loop
+            notch["tip"], notch["cut"] = point, False
+            necks.by_row[count] = np.int64(necks.loops.y[point]) << 32 | count
+            count += 1
+    return count
+
+
+@kernel
+def _find_notches(
+    grid: Grid, closed: np.ndarray, segments: Segments, run: int, span: int, necks: Necks
+) -> int:
+    """Return how many a region has. One that is mostly concave is background, and has none."""
+    count, points, convexity = 0, 0, 0.0
+    while run:
+        if not is_set(necks.loops.traced.exits, segments.bounds[run + 1]):
+            loop, convex = trace_loop(grid, closed, segments, run, span, necks.loops, points)
+            convexity += convex
+            if points == 0 and convexity <= span:
+                return 0
+            count, points = _add_notches(necks, loop, count), points + loop.length
+        run = segments.next_run[run]
+    return count if convexity > span else 0
+
+
+@kernel
+def _facing(loops: Loops, loop: Loop, point: int, target: int) -> float:
+    """The cosine of the angle between the way a notch points and the way to the target."""
+    y0, x0 = offset(loops, point_after(loop, point, -loop.span), point)
+    y1, x1 = offset(loops, point, point_after(loop, point, loop.span))
+    # The normal serves a blunt notch and the bisector a sharp one.
+    y, x = x0 + x1 + y0 - y1, x0 - x1 - y0 - y1
+    to_y, to_x = offset(loops, point, target)
+    return (y * to_y + x * to_x) / np.sqrt(max((y * y + x * x) * (to_y**2 + to_x**2), 1.0))
+
+
+@inline
+def _is_neck(loops: Loops, near: Loop, start: int, far: Loop, end: int, rules: NeckRules) -> bool:
+    y, x = offset(loops, start, end)
+    width = np.sqrt(y * y + x * x)
+    needed = max(width / _NARROWING, np.sqrt(0.7 * rules.min_area)) * width
+    for side in (-1, 1):
+        for step in range(1, int(max(width, np.sqrt(rules.min_area))) + rules.span):
+            one = point_after(near, start, side * min(step, near.length // 4))
+            other = point_after(far, end, -side * min(step, far.length // 4))
+            across_y, across_x = offset(loops, one, other)
+            if across_y * y + across_x * x > needed:
+                break
+        else:
+            return False
+    return True
+
+
+@kernel
+def _follow_cut(
+    grid: Grid, closed: np.ndarray, loops: Loops, start: int, end: int, draw: bool
+) -> bool:
+    """Return whether the cut crosses no edge, or else draw it."""
+    y, x = offset(loops, start, end)
+    steps = int(max(abs(y), abs(x)))
+    origin = previous = np.int64(loops.traced.points[start])
+    for step in range(1, steps):
+        rows, columns = int(np.floor(y * step / steps + 0.5)), int(np.floor(x * step / steps + 0.5))
+        pixel = origin + rows * grid.stride + columns
+        if draw:
+            set_bit(closed, pixel)
+        elif 2 < step < steps - 2:
+            sideways = (pixel - previous + grid.stride + 1) % grid.stride - 1
+            between = is_set(closed, previous + sideways) & is_set(closed, pixel - sideways)
+            if is_set(closed, pixel) or between:
+                return False
+        previous = pixel
+    return True
+
+
+@kernel
+def _propose_cut(
+    grid: Grid, closed: np.ndarray, necks: Necks, rank: int, count: int, rules: NeckRules
+) -> float:
+    """Give a notch its best partner, and return the cost: the length, more if it is oblique."""
+    loops, notch = necks.loops, necks.notches[necks.by_row[rank] & 0xFFFFFFFF]
+    near, tip, best = _loop_of(notch), np.int64(notch["tip"]), rules.longest
+    for way in (-1, 1):
+        for other in range(rank + way, count if way > 0 else -1, way):
+            partner = necks.by_row[other] & 0xFFFFFFFF
+            far, far_tip = _loop_of(necks.notches[partner]), necks.notches[partner]["tip"]
+            y, x = offset(loops, tip, far_tip)
+            if abs(y) > best + rules.span:
+                break
+            if abs(x) > best + rules.span or _facing(loops, near, tip, far_tip) < _FACING / 2:
+                continue
+            for step in range(-far.span, far.span + 1):
+                end = point_after(far, far_tip, step)
+                y, x = offset(loops, tip, end)
+                if loops.bend[end] >= _NOTCH or not 0 < y * y + x * x < best * best:
+                    continue
+                one, two = _facing(loops, near, tip, end), _facing(loops, far, end, tip)
+                cost = 2 * np.sqrt(y * y + x * x) / (one + two)
+                if (
+                    min(one, two) > _FACING
+                    and cost < best
+                    and _is_neck(loops, near, tip, far, end, rules)
+                    and _follow_cut(grid, closed, loops, tip, end, np.bool_(False))
+                ):
+                    best, notch["partner"], notch["end"] = cost, partner, end
+    return best
+
+
+@inline
+def _passes_notch(necks: Necks, rank: int, count: int, span: int) -> bool:
+    """Whether a third notch is about as near the middle of the cut as its ends, as in a cross."""
+    loops, notch = necks.loops, necks.notches[necks.by_row[rank] & 0xFFFFFFFF]
+    cut_y, cut_x = offset(loops, notch["tip"], notch["end"])
+    square = cut_y**2 + cut_x**2
+    for way in (-1, 1):
+        for other in range(rank + way, count if way > 0 else -1, way):
+            third = necks.notches[necks.by_row[other] & 0xFFFFFFFF]
+            y, x = offset(loops, notch["tip"], third["tip"])
+            if y * y > 1.2 * square:
+                break
+            from_ends = min(y * y + x * x, (y - cut_y) ** 2 + (x - cut_x) ** 2)
+            from_middle = (y - cut_y / 2) ** 2 + (x - cut_x / 2) ** 2
+            beside = from_ends > max(square / 4, 4 * span**2) and from_middle < square / 3
+            if beside and third["first"] == notch["first"]:
+                return True
+    return False
+
+
+@inline
+def _cut_region(grid: Grid, closed: np.ndarray, necks: Necks, count: int, rules: NeckRules) -> int:
+    """Make the cheapest cuts first, from notches that no cut has reached. Return how many."""
+    sort(necks.by_row[:count])
+    proposals = cuts = 0
+    for rank in range(count):
+        cost = _propose_cut(grid, closed, necks, rank, count, rules)
+        if cost < rules.longest and not _passes_notch(necks, rank, count, rules.span):
+            necks.by_cost[proposals] = int(256 * cost) << 32 | necks.by_row[rank] & 0xFFFFFFFF
+            proposals += 1
+    sort(necks.by_cost[:proposals])
+    for key in necks.by_cost[:proposals]:
+        notch = necks.notches[key & 0xFFFFFFFF]
+        tip, end = np.int64(notch["tip"]), np.int64(notch["end"])
+        if not notch["cut"] and _follow_cut(grid, closed, necks.loops, tip, end, np.bool_(False)):
+            _follow_cut(grid, closed, necks.loops, tip, end, np.bool_(True))
+            necks.notches[notch["partner"]]["cut"] = True
+            cuts += 1
+    return cuts
+
+
+@kernel
+def cut_necks(
+    grid: Grid,
+    closed: np.ndarray,
+    segments: Segments,
+    regions: Regions,
+    shapes: Shapes,
+    rules: NeckRules,
+    necks: Necks,
+) -> int:
+    """Draw the cuts into `closed`, and return how many there are."""
+    cuts, exits, cut_regions = 0, necks.loops.traced.exits, 0
+    for region in range(1, regions.count[0] + 1):
+        cut_regions += regions.cut[region]
+    for word in range(len(exits)):
+        exits[word] = 0
+    for region in range(1, regions.count[0] + 1):
+        size = shapes.size[region]
+        lumpy = size >= 2 * rules.min_area and size * (1 - shapes.roundness[region]) > _ELLIPTICAL
+        if lumpy or (regions.cut[region] and cut_regions > 1):
+            run = np.int64(regions.first_run[region])
+            count = _find_notches(grid, closed, segments, run, rules.span, necks)
+            cuts += _cut_region(grid, closed, necks, count, rules)
+    return cuts

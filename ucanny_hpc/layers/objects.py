@@ -1,0 +1,91 @@
+"""Which closed regions are objects."""
+
+import numpy as np
+
+from ucanny_hpc.compiled.bits import is_set
+from ucanny_hpc.compiled.jit import inline, kernel
+from ucanny_hpc.edges.grid import Grid
+from ucanny_hpc.layers.outlines import Outlines
+from ucanny_hpc.layers.regions import Regions, Segments, region_at
+from ucanny_hpc.layers.shapes import Shapes, position
+
+# A region's verdict is KEPT, CUT, or else 2 plus the index here of the filter that dropped it.
+FILTERS = ("min_area", "faint", "gap", "field")
+KEPT, CUT, SMALL, FAINT, GAP, FIELD = range(6)
+
+_PROBES = 18
+_FIELD_SHARE, _FIELD_OBJECTS = 0.7, 5
+
+
+@inline
+def _region_beyond(grid: Grid, segments: Segments, points: np.ndarray, index: int) -> int:
+    """The region on the other side of an outline, or 0 if the wall is thick there."""
+    y0, x0 = position(grid, points[index - 2])
+    y1, x1 = position(grid, points[index + 2 - len(points)])
+    y, x = x0 - x1, y1 - y0
+    step = np.sign(y) * (2 * abs(y) > abs(x)) * grid.stride + np.sign(x) * (2 * abs(x) > abs(y))
+    for distance in range(1, 5):
+        if not is_set(segments.walls, points[index] + distance * step):
+            return region_at(segments, points[index] + distance * step)
+    return 0
+
+
+@inline
+def _standing(shapes: Shapes, region: int) -> float:
+    """Of two neighbours, the larger and rounder is more likely the object."""
+    return shapes.size[region] * shapes.roundness[region] ** 8
+
+
+@inline
+def _is_gap(
+    grid: Grid, segments: Segments, points: np.ndarray, shapes: Shapes, region: int
+) -> bool:
+    """Whether several likelier objects, of the opposite contrast, make most of its outline."""
+    misses, first, several = 0, 0, False
+    for probe in range(_PROBES):
+        # Probes go three times round, so that an island is known after the first few.
+        index = (3 * probe + 3 * probe // _PROBES) % _PROBES * len(points) // _PROBES
+        other = _region_beyond(grid, segments, points, index)
+        opposite = shapes.flux[other] * shapes.flux[region] < 0
+        if opposite and _standing(shapes, other) > _standing(shapes, region):
+            first, several = first or other, several or first not in (0, other)
+        else:
+            misses += 1
+            if 5 * misses > 2 * _PROBES:
+                return False
+    return several
+
+
+@kernel
+def judge_regions(
+    grid: Grid,
+    segments: Segments,
+    regions: Regions,
+    outlines: Outlines,
+    shapes: Shapes,
+    min_area: float,
+    faint: float,
+    by_shape: bool,
+    verdicts: np.ndarray,
+) -> None:
+    """Set each region's verdict, and whether it is kept. Unless `by_shape`, only size counts."""
+    kept = 0
+    for region in range(1, regions.count[0] + 1):
+        points = outlines.points[outlines.first[region] : outlines.first[region + 1]]
+        verdict = KEPT
+        if regions.cut[region]:
+            verdict = CUT
+        elif shapes.size[region] < min_area:
+            verdict = SMALL
+        elif by_shape and shapes.strength[region] < faint:
+            verdict = FAINT
+        elif by_shape and _is_gap(grid, segments, points, shapes, region):
+            verdict = GAP
+        verdicts[region] = verdict
+        kept += verdict == KEPT
+    for region in range(1, regions.count[0] + 1):
+        # A figure's margin or a field stop would otherwise make every object a nested layer.
+        fills_image = shapes.size[region] > _FIELD_SHARE * grid.height * grid.width
+        if by_shape and fills_image and kept > _FIELD_OBJECTS:
+            verdicts[region] = FIELD
+        regions.kept[region] = verdicts[region] == KEPT

@@ -1,0 +1,50 @@
+"""Rates what a choice of settings found, with no knowledge of the truth."""
+
+import numpy as np
+
+from ucanny_hpc.study.candidates import Outcome
+
+# Regions below this fraction of the typical object's area must look like objects to count.
+_SMALL = 0.25
+# A region less convincing than this counts against the settings.
+_DOUBT = 0.3
+
+
+def rate(outcome: Outcome) -> float:
+    """Return more for many large, convincing objects, and less for each doubtful region."""
+    counted = outcome.size >= _SMALL * typical_size(outcome)
+    return float(((_conviction(outcome) - _DOUBT) * _weight(outcome))[counted].sum())
+
+
+def typical_size(outcome: Outcome) -> float:
+    """Return the median area, with large and convincing objects given more weight."""
+    order = np.argsort(outcome.size)
+    weights = np.cumsum((_conviction(outcome) * _weight(outcome))[order])
+    if not weights.any():
+        return 0.0
+    return float(outcome.size[order[np.searchsorted(weights, weights[-1] / 2)]])
+
+
+def smallest_object(outcome: Outcome) -> float:
+    """Return a limit on area that keeps small regions as far down as most are plainly objects."""
+    limit = _SMALL * typical_size(outcome)
+    large = outcome.size >= limit
+    plain = (_conviction(outcome) > 0.9) & (
+        outcome.strength > 0.6 * np.median(outcome.strength[large])
+    )
+    descending = np.argsort(-outcome.size)[large.sum() :]
+    balance = np.cumsum(np.where(plain[descending], 1, -1))
+    if balance.max(initial=0) <= 0:
+        return limit
+    return 0.75 * float(outcome.size[descending[balance.argmax()]])
+
+
+def _conviction(outcome: Outcome) -> np.ndarray:
+    """1 for an ellipse that is brighter, or darker, than its surroundings all the way round."""
+    compact = np.interp(outcome.roundness, (0.85, 0.99), (0, 1))
+    return compact * np.interp(np.abs(outcome.flux), (0.6, 1), (0, 1))
+
+
+def _weight(outcome: Outcome) -> np.ndarray:
+    """Between outline and area: noise gains little by its numbers, and a cluster by its size."""
+    return outcome.size**0.75
