@@ -42,10 +42,10 @@ def budget(results: xr.Dataset | xr.DataTree, measure: str, coverage: float) -> 
         for group in GROUPS
     ]
     by_group = [name for name, column in next(iter(budgets.values())).items() if column.ndim > 1]
-    return tables[0].assign(
-        {name: (("row", "group"), np.transpose([t[name] for t in tables])) for name in by_group},
-        group=list(GROUPS),
-    )
+    joined = {
+        name: (("row", "group"), np.transpose([t[name] for t in tables])) for name in by_group
+    }
+    return tables[0].assign(joined).assign_coords(group=list(GROUPS))
 
 
 def as_rows(table: xr.Dataset) -> xr.Dataset:
@@ -83,9 +83,9 @@ def _of_one_study(data: xr.Dataset, measure: str, coverage: float) -> xr.Dataset
         {
             name: (("layer", "group"), column, {"long_name": long_name, "units": "1"})
             for name, (column, long_name) in columns.items()
-        },
-        group=list(GROUPS),
+        }
     )
+    table.coords["group"] = list(GROUPS)
     table["contribution"].attrs["units"] = summary["u"].attrs["units"]
     del table["estimate"].attrs["unc_comps"]
     return table.assign_attrs(notes=summary.attrs["notes"] + _failure_note(table))

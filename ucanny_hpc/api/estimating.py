@@ -21,7 +21,7 @@ from ucanny_hpc.store.folder import state_folder, store_path
 from ucanny_hpc.study.prepare import prepare
 from ucanny_hpc.study.sweep import Case, Plan
 from ucanny_hpc.terminal import count, duration
-from ucanny_hpc.trials.runner import Trials
+from ucanny_hpc.trials.mixing import make_trials
 
 TRIED_CASES = 8
 TRIAL_SECONDS = 0.05
@@ -55,6 +55,11 @@ def describe_plan(plan: Plan, store: str | os.PathLike[str]) -> str:
         f"Store size: about {format_bytes(round(size))} in {round(files):,} files",
         f"Estimated from a short trial of {count(len(costs), 'case')} on this machine.",
     ]
+    if any(case.settings.digits for case in cases):
+        most = sum(case.settings.most_samples for case in cases)
+        lines.append(
+            f"That is the first round. For its digits, the run may go on to {most:,} samples."
+        )
     if settings.cluster != "local":
         from ucanny_hpc.cluster.slurm.backend import job_script
 
@@ -66,7 +71,7 @@ def describe_plan(plan: Plan, store: str | os.PathLike[str]) -> str:
 def _try_case(case: Case, fewest_tasks: int) -> tuple[float, float, float, float]:
     """Return a case's tasks, seconds of one core, bytes and files."""
     study = prepare(case.source, case.settings)
-    samples, trials = case.settings.samples, Trials(study)
+    samples, trials = case.settings.samples, make_trials(study)
     label_sizes = []
     # This first sample also compiles, or loads, the kernels.
     trials.run(0, 1, keep=1, on_labels=lambda _, labels: label_sizes.append(len(compress(labels))))

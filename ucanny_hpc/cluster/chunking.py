@@ -11,6 +11,7 @@ from ucanny_hpc.store.schema import (
     bytes_per_sample,
     kept_sample_count,
 )
+from ucanny_hpc.study.mixes import mixes
 from ucanny_hpc.study.model import Study
 from ucanny_hpc.study.settings import Settings
 
@@ -28,7 +29,7 @@ LABEL_CHUNK_PIXELS = MAX_PLANE_CHUNK_PIXELS // 8  # small enough to be compresse
 
 def seconds_per_sample(study: Study) -> float:
     per_pixel = SEGMENTER_SECONDS_PER_PIXEL if study.settings.segmenter else SECONDS_PER_PIXEL
-    return (
+    return (1 + len(set(mixes(study)))) * (
         SECONDS_PER_SAMPLE
         + per_pixel * study.image.size
         + SECONDS_PER_LAYER * study.reference.layer_count
@@ -49,9 +50,10 @@ def tasks_per_case(cores: int, cases: int) -> int:
 def choose_chunking(study: Study, fewest_tasks: int) -> Chunking:
     settings = study.settings
     cost = seconds_per_sample(study)
-    size = min(TASK_SECONDS / cost, settings.samples / fewest_tasks)
-    size = max(size, SHORTEST_TASK_SECONDS / cost, settings.samples / MAX_CHUNKS)
-    largest = max(1, MAX_CHUNK_BYTES // bytes_per_sample(study.reference.layer_count))
+    size = min(TASK_SECONDS / cost, _likely_samples(settings) / fewest_tasks)
+    size = max(size, SHORTEST_TASK_SECONDS / cost, settings.most_samples / MAX_CHUNKS)
+    sample_bytes = bytes_per_sample(study.reference.layer_count, len(mixes(study)))
+    largest = max(1, MAX_CHUNK_BYTES // sample_bytes)
     samples = min(settings.chunk_size or _round_up(size), largest)
 
     kept = kept_sample_count(settings.keep_labels, samples)
@@ -61,6 +63,11 @@ def choose_chunking(study: Study, fewest_tasks: int) -> Chunking:
         while samples % labels:
             labels -= 1
     return Chunking(samples, labels)
+
+
+def _likely_samples(settings: Settings) -> int:
+    """Chunks stay as they were made, and each digit takes a hundred times the samples."""
+    return min(max(settings.samples, 10 * 100 ** (settings.digits or 0)), settings.most_samples)
 
 
 def _round_up(size: float) -> int:

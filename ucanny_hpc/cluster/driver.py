@@ -10,6 +10,7 @@ from distributed import KilledWorker
 from ucanny_hpc.cluster import tasks
 from ucanny_hpc.cluster.backend import Backend
 from ucanny_hpc.cluster.progress import Meter
+from ucanny_hpc.cluster.settling import Verdict, judge_case
 from ucanny_hpc.cluster.window import Task, Window
 from ucanny_hpc.errors import RunError, SampleError, UcannyError
 from ucanny_hpc.store.attributes import OtherStudy
@@ -89,8 +90,25 @@ class Driver:
 
     def _on_prepared(self, backlog: tasks.Backlog) -> None:
         self._meter.add_case(backlog)
-        self._window.add(self._sample_tasks(backlog))
+        self._queue(backlog)
+
+    def _queue(self, backlog: tasks.Backlog) -> None:
+        self._window.add(self._sample_tasks(backlog), then=partial(self._on_finished, backlog))
         self._on_case_changed()
+
+    def _on_finished(self, backlog: tasks.Backlog) -> None:
+        if backlog.settles and backlog.name not in self._failed:
+            arguments = (self._permit, backlog.name, backlog.asked)
+            failure = partial(self._on_failure, backlog.name)
+            self._window.add(
+                [Task(judge_case, arguments, partial(self._on_judged, backlog), failure, True)]
+            )
+
+    def _on_judged(self, backlog: tasks.Backlog, verdict: Verdict) -> None:
+        self._meter.say(f"{backlog.name}: {verdict.message}" if backlog.name else verdict.message)
+        if verdict.samples > backlog.asked:
+            self._meter.add_samples(verdict.samples - backlog.asked, backlog.seconds_per_sample)
+            self._queue(tasks.extend_case(self._permit, backlog, verdict.samples))
 
     def _sample_tasks(self, backlog: tasks.Backlog) -> Iterator[Task]:
         for start, stop in backlog.missing():

@@ -50,8 +50,9 @@ class Meter:
     def add_case(self, backlog: Backlog) -> None:
         done = int(backlog.done.sum())
         missing = sum(stop - start for start, stop in backlog.missing())
-        self._unprepared_samples -= self._unprepared.pop(backlog.name)
-        self._total += done + missing - backlog.asked
+        planned = self._unprepared.pop(backlog.name)
+        self._unprepared_samples -= planned
+        self._total += done + missing - planned
         self._done += done - backlog.computed
         self._work_known += (done + missing) * backlog.seconds_per_sample
         self._work_left += (missing + backlog.computed) * backlog.seconds_per_sample
@@ -66,6 +67,11 @@ class Meter:
             self.say(
                 f"{place} was made for {backlog.samples:,} samples, and keeps all that it has."
             )
+
+    def add_samples(self, samples: int, seconds_per_sample: float) -> None:
+        self._total += samples
+        self._work_known += samples * seconds_per_sample
+        self._work_left += samples * seconds_per_sample
 
     def _describe(self, backlog: Backlog) -> None:
         self._described += 1

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ucanny_hpc.cluster.chunking import choose_chunking, seconds_per_sample
+from ucanny_hpc.store.attributes import stored_settings
 from ucanny_hpc.store.case import Case
 from ucanny_hpc.store.folder import clear, explained_write_errors
 from ucanny_hpc.store.group import find_group
@@ -20,6 +21,8 @@ from ucanny_hpc.study import sweep
 from ucanny_hpc.study.model import Study
 from ucanny_hpc.study.prepare import prepare
 from ucanny_hpc.study.segmenter import Segmenter
+from ucanny_hpc.study.settings import STOPPING
+from ucanny_hpc.trials.mixing import make_trials
 from ucanny_hpc.trials.runner import Trials
 
 SLICE_SECONDS = 0.25  # how soon a task notices that its run has stopped
@@ -38,6 +41,7 @@ class Backlog:
     faults: int  # damaged chunks that were found and cleared
     choices: tuple[str, ...]  # what was chosen for the user, in words
     segmenter: Segmenter | None
+    settles: bool  # whether samples are added until its digits are stable
     computed: int = 0  # of the finished samples, how many came with preparing the case
 
     def missing(self) -> Iterator[tuple[int, int]]:
@@ -60,7 +64,7 @@ class LoadedCase:
     def load(self, segmenter: Segmenter | None) -> tuple[Study, Trials]:
         with self._lock:
             self._study = self._study or self.case.read_study().with_segmenter(segmenter)
-            self._trials = self._trials or Trials(self._study)
+            self._trials = self._trials or make_trials(self._study)
             return self._study, self._trials
 
 
@@ -93,8 +97,12 @@ def store_case(permit: Permit, case: sweep.Case, study: Study, fewest_tasks: int
         else:
             stored = Case(folder, group)
             faults = repair(stored, study)
-            if asked > stored.samples:
-                stored = stored.extended(asked)
+            # A run that was adding samples takes up the round in which it stopped.
+            asked = max(asked, min(stored.samples, case.settings.most_samples))
+            stopping = {name: getattr(case.settings, name) for name in STOPPING}
+            recorded = dict(stored_settings(stored.attributes))
+            if asked > stored.samples or not stopping.items() <= recorded.items():
+                stored = stored.extended(max(asked, stored.samples), **stopping)
         done = [stored.done_in_chunk(chunk) for (chunk,) in stored.done.indices(0, asked)]
     return Backlog(
         case.name,
@@ -106,7 +114,18 @@ def store_case(permit: Permit, case: sweep.Case, study: Study, fewest_tasks: int
         faults,
         tuple(_describe_choices(study)),
         study.settings.segmenter,
+        bool(case.settings.digits),
     )
+
+
+def extend_case(permit: Permit, finished: Backlog, samples: int) -> Backlog:
+    """Make room for more samples in a case that has all of its own. The driver calls this."""
+    with explained_write_errors(permit.store):
+        permit.check()
+        Case.open(permit.store / finished.name).extended(samples)
+    size = finished.chunk_size
+    done = np.clip(finished.samples - np.arange(0, samples, size), 0, size)
+    return replace(finished, asked=samples, samples=samples, done=done)
 
 
 def _describe_choices(study: Study) -> Iterator[str]:
@@ -154,6 +173,8 @@ def compute_samples(
     permit.check()
     loaded = _latest.case = load_case(permit, name)
     study, trials = loaded.load(segmenter)
+    if stop > loaded.case.samples:  # it has been extended since it was loaded
+        loaded.case = Case.open(loaded.case.folder)
     with explained_write_errors(permit.store):
         writer = ChunkWriter(loaded.case, start, stop, permit.check)
         cost = seconds_per_sample(study)

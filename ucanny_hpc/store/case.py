@@ -80,9 +80,9 @@ class Case:
             if array.dimensions[0] in schema.SAMPLE_DIMENSIONS
         }
 
-    def extended(self, samples: int) -> Self:
+    def extended(self, samples: int, **stopping: int | None) -> Self:
         """Make room for more samples. Chunks are padded with fill, so only metadata changes."""
-        settings = stored_settings(self.attributes).replace(samples=samples)
+        settings = stored_settings(self.attributes).replace(samples=samples, **stopping)
         sizes = {
             "sample": samples,
             "kept_sample": schema.kept_sample_count(settings.keep_labels, samples),

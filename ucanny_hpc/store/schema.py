@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ucanny_hpc.store.array import array_metadata
+from ucanny_hpc.study.mixes import mixes, varied_groups
 from ucanny_hpc.study.model import Study
 
 FORMAT_VERSION = 1
@@ -14,6 +15,7 @@ FORMAT_VERSION = 1
 MAX_PLANE_CHUNK_PIXELS = 2**23
 
 BY_LAYER = ("sample", "layer")
+BY_MIX = ("sample", "mix", "layer")
 BY_SAMPLE = ("sample",)
 PLANE = ("y", "x")
 LAYER = ("layer",)
@@ -43,6 +45,8 @@ VARIABLES = {
     "status": Variable(BY_LAYER, "uint8", "state of the layer", attributes=STATUS_FLAGS),
     "layer_label": Variable(BY_LAYER, "int32", "number of the layer's region, 0 for none"),
     "label_image": Variable(("kept_sample", *PLANE), "", "number of each pixel's region"),
+    "mixed_area": Variable(BY_MIX, "float64", "area with some inputs drawn again", "{area}"),
+    "mixed_pixel_area": Variable(BY_MIX, "float64", "count with some inputs drawn again", "pixel"),
     "sigma": Variable(BY_SAMPLE, "float64", "standard deviation of the blur", "pixel"),
     "low": Variable(BY_SAMPLE, "float64", "lower threshold", "{threshold}"),
     "high": Variable(BY_SAMPLE, "float64", "upper threshold", "{threshold}"),
@@ -97,10 +101,11 @@ def kept_sample_count(keep_labels: int | str, samples: int) -> int:
     return samples if isinstance(keep_labels, str) else min(keep_labels, samples)
 
 
-def bytes_per_sample(layers: int) -> int:
+def bytes_per_sample(layers: int, mix_count: int = 0) -> int:
     """Return the size of one sample's results before compression, without its label image."""
+    values = {BY_SAMPLE: 1, BY_LAYER: layers, BY_MIX: mix_count * layers}
     return sum(
-        np.dtype(variable.dtype).itemsize * (layers if variable.dimensions == BY_LAYER else 1)
+        np.dtype(variable.dtype).itemsize * values[variable.dimensions]
         for variable in VARIABLES.values()
         if variable.dimensions[0] == "sample"
     )
@@ -137,6 +142,7 @@ def describe_arrays(study: Study, chunking: Chunking, *, swept: bool) -> dict[st
             chunking.kept_samples,
         ),
         "layer": (layers, layers),
+        "mix": (len(mixes(study)),) * 2,
         "y": (height, math.ceil(height / strips)),
         "x": (width, width),
     }
@@ -150,6 +156,8 @@ def describe_arrays(study: Study, chunking: Chunking, *, swept: bool) -> dict[st
         "mask": study.mask is not None,
         "noise": study.noise_map is not None,
         "sweep_layer": swept,
+        "mixed_area": settings.budget,
+        "mixed_pixel_area": settings.budget,
     }
     arrays = {}
     for name, variable in VARIABLES.items():
@@ -165,4 +173,6 @@ def describe_arrays(study: Study, chunking: Chunking, *, swept: bool) -> dict[st
                     **variable.attributes,
                 },
             )
+            if variable.dimensions == BY_MIX:
+                arrays[name]["attributes"]["groups"] = " ".join(varied_groups(study))
     return arrays

@@ -37,7 +37,8 @@ else:
     Array = object
 
 # These change how much is computed and where, but no sample's value.
-EXECUTION = ("samples", "cluster", "workers", "chunk_size")
+STOPPING = ("digits", "max_samples")
+EXECUTION = ("samples", *STOPPING, "cluster", "workers", "chunk_size")
 THRESHOLDS = ("low", "high", "reference_low", "reference_high")
 # A segmenter takes the place of these.
 CANNY = (
@@ -87,6 +88,15 @@ class Settings(BaseModel):
     )
     batch_size: Annotated[int, read_as(integer(1, limits.MAX_BATCH_SIZE))] = _setting(
         100, "Samples in one independent hypercube. Several batches give the Monte Carlo error."
+    )
+    digits: Annotated[int | None, read_as(integer(1, 15), "none")] = _setting(
+        None, "Add batches until every area is stable to this many significant digits of its u."
+    )
+    max_samples: Annotated[int, read_as(integer(1, limits.MAX_SAMPLES))] = _setting(
+        1_000_000, "With digits, add no samples beyond this many."
+    )
+    budget: Annotated[bool, read_as(boolean)] = _setting(
+        False, "Also compute what an uncertainty budget needs, as `ucanny budget` does."
     )
     noise: Annotated[
         float | PoissonNoise | Path | Array | Stored | Auto,
@@ -203,6 +213,17 @@ class Settings(BaseModel):
                         "threshold_scale to absolute"
                     )
         return self
+
+    @model_validator(mode="after")
+    def _check_budget_size(self) -> Self:
+        if self.budget and self.most_samples > limits.MAX_BUDGET_SAMPLES:
+            raise InputError(f"a budget has at most {limits.MAX_BUDGET_SAMPLES:,} samples")
+        return self
+
+    @property
+    def most_samples(self) -> int:
+        """How many samples the run may come to."""
+        return max(self.samples, self.max_samples) if self.digits else self.samples
 
     @property
     def area_unit(self) -> float:
