@@ -2,19 +2,22 @@
 
 A *ring* is a 2-D array that holds the latest rows of a stage: row y lies at y modulo its height,
 a power of two, and column x at `margin + x`. A *block* is LANES neighbouring pixels of a row.
+A stage computes only the blocks in its list; what lies elsewhere in its ring is stale.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ucanny_hpc.compiled.jit import inline, kernel
-from ucanny_hpc.compiled.lanes import LANES, Lanes, halves, join, multiply_add, repeat
+from ucanny_hpc.compiled.jit import inline
+from ucanny_hpc.compiled.lanes import LANES, Lanes, halves, join, repeat
 from ucanny_hpc.compiled.memory import aligned_zeros, load, store
+
+Four = tuple[int, int, int, int]
 
 
 class Blocks(NamedTuple):
-    """The blocks that a stage computes: row y has columns[first[y] : first[y + 1]]."""
+    """Block k starts at (rows[k], columns[k]). Row y has the blocks first[y] to first[y + 1]."""
 
     first: np.ndarray
     rows: np.ndarray
@@ -32,18 +35,31 @@ def all_blocks(height: int, width: int) -> Blocks:
     return Blocks(np.arange(height + 1) * len(columns), rows, np.tile(columns, height))
 
 
-def make_ring(rows: int, width: int, reach: int) -> Ring:
+def make_ring(rows: int, width: int, reach: int = 0) -> Ring:
     """Return a ring of at least `rows` rows that can be read `reach` pixels past either side."""
-    margin = -(-(reach + 1) // LANES) * LANES
+    margin = -(-max(reach, 1) // LANES) * LANES
     # An odd number of cache lines a row keeps a column's values in different cache sets.
     pitch = (-(-(width + 2 * margin + LANES) // 16) | 1) * 16
     return Ring(aligned_zeros((1 << (rows - 1).bit_length(), pitch), np.float32), margin)
 
 
 @inline
+def blocks_in(blocks: Blocks, top: int, bottom: int) -> tuple[int, int]:
+    """The range of the blocks in rows top to bottom, which may lie outside the image."""
+    height = len(blocks.first) - 1
+    top, bottom = min(max(top, 0), height), min(max(bottom, 0), height)
+    return blocks.first[np.uint64(top)], blocks.first[np.uint64(bottom)]
+
+
+@inline
 def blocks_of(blocks: Blocks, y: int) -> range:
-    # Unsigned indices spare numba its test for negative ones.
+    # An unsigned index spares numba its test for a negative one.
     return range(np.uint64(blocks.first[np.uint64(y)]), np.uint64(blocks.first[np.uint64(y + 1)]))
+
+
+@inline
+def position(blocks: Blocks, block: int) -> tuple[int, int]:
+    return np.int64(blocks.rows[np.uint64(block)]), np.int64(blocks.columns[np.uint64(block)])
 
 
 @inline
@@ -54,65 +70,49 @@ def row_start(ring: Ring, y: int) -> int:
 
 
 @inline
-def replicate_sides(ring: Ring, y: int, width: int) -> None:
-    row = ring.values[y & (len(ring.values) - 1)]
-    left, right = repeat(row[ring.margin]), repeat(row[ring.margin + width - 1])
-    for x in range(0, ring.margin, LANES):
-        store(row, x, left)
-        store(row, ring.margin + width + x, right)
+def place(ring: Ring, blocks: Blocks, block: int) -> int:
+    y, x = position(blocks, block)
+    return row_start(ring, y) + x
 
 
 @inline
-def _load_pair(values: np.ndarray, start: int, left: int, right: int) -> Lanes:
-    return join(load(values, start + left), load(values, start + right))
+def four_from(block: int, stop: int) -> Four:
+    """Blocks to compute together, so that no step waits for the last. The tail is repeated."""
+    return block, min(block + 1, stop - 1), min(block + 2, stop - 1), min(block + 3, stop - 1)
 
 
 @inline
-def _filter_row(
-    source: np.ndarray,
-    starts: np.ndarray,
-    mask: np.ndarray,
-    blocks: Blocks,
-    y: int,
-    target: Ring,
-) -> None:
-    """Tap k of the symmetric mask weighs the row that begins at starts[k]."""
-    reach, start, last = len(mask) // 2, row_start(target, y), blocks.first[y + 1] - 1
-    for block in range(blocks.first[y], last + 1, 2):
-        left = blocks.columns[np.uint64(block)]
-        right = blocks.columns[np.uint64(min(block + 1, last))]
-        total = _load_pair(source, starts[np.uint64(reach)], left, right) * mask[np.uint64(reach)]
-        for tap in range(reach):
-            before = _load_pair(source, starts[tap], left, right)
-            after = _load_pair(source, starts[np.uint64(2 * reach - tap)], left, right)
-            total = multiply_add(before + after, mask[tap], total)
-        store(target.values, start + left, halves(total)[0])
-        store(target.values, start + right, halves(total)[1])
+def four_places(ring: Ring, blocks: Blocks, four: Four) -> Four:
+    a, b, c, d = four
+    return (
+        place(ring, blocks, a),
+        place(ring, blocks, b),
+        place(ring, blocks, c),
+        place(ring, blocks, d),
+    )
 
 
-@kernel
-def filter_rows(
-    source: Ring,
-    target: Ring,
-    mask: np.ndarray,
-    vertical: bool,
-    height: int,
-    blocks: Blocks,
-    top: int,
-    bottom: int,
-    starts: np.ndarray,
-) -> None:
-    """Correlate rows top to bottom with a symmetric mask, along or across them.
+@inline
+def load_four(values: np.ndarray, places: Four, offset: int) -> Lanes:
+    a, b, c, d = places
+    front = join(load(values, a + offset), load(values, b + offset))
+    return join(front, join(load(values, c + offset), load(values, d + offset)))
 
-    Rows beyond `height` are replicated; the source's margins supply the columns.
-    """
+
+@inline
+def store_four(values: np.ndarray, places: Four, joined: Lanes) -> None:
+    front, back = halves(joined)
+    store(values, places[0], halves(front)[0])
+    store(values, places[1], halves(front)[1])
+    store(values, places[2], halves(back)[0])
+    store(values, places[3], halves(back)[1])
+
+
+@inline
+def replicate_sides(ring: Ring, top: int, bottom: int, width: int, reach: int) -> None:
     for y in range(top, bottom):
-        if blocks.first[y] == blocks.first[y + 1]:
-            continue
-        for tap in range(len(mask)):
-            offset = tap - len(mask) // 2
-            if vertical:
-                starts[tap] = row_start(source, min(max(y + offset, 0), height - 1))
-            else:
-                starts[tap] = row_start(source, y) + offset
-        _filter_row(source.values, starts, mask, blocks, y, target)
+        row = ring.values[np.uint64(y & (len(ring.values) - 1))]
+        left, right = row[np.uint64(ring.margin)], row[np.uint64(ring.margin + width - 1)]
+        for x in range(0, reach, LANES):
+            store(row, ring.margin - LANES - x, repeat(left))
+            store(row, ring.margin + width + x, repeat(right))

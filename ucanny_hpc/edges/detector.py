@@ -4,13 +4,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ucanny_hpc.compiled.jit import entry, inline, kernel
-from ucanny_hpc.compiled.rows import Blocks, Ring, filter_rows, make_ring, replicate_sides
-from ucanny_hpc.edges.gradient import gradient_rows
+from ucanny_hpc.compiled.filtering import (
+    BAND,
+    Column,
+    filter_along,
+    filter_down,
+    make_column,
+    whole_bands,
+)
+from ucanny_hpc.compiled.jit import entry, kernel
+from ucanny_hpc.compiled.rows import Blocks, Ring, make_ring, replicate_sides
+from ucanny_hpc.edges.gradient import replicate_magnitude, sobel_rows
 from ucanny_hpc.edges.grid import Grid, make_bit_plane, make_plane
 from ucanny_hpc.edges.hysteresis import promote_weak
 from ucanny_hpc.edges.suppression import apply_thresholds, suppress_rows
-from ucanny_hpc.sampling.pixel_noise import NoiseRings, NoisyImage, perturb_rows
+from ucanny_hpc.sampling.pixel_noise import (
+    NoiseScratch,
+    NoisyImage,
+    make_noise_scratch,
+    noise_lead,
+    perturb_rows,
+)
 
 _STRIP_PIXELS = 2048
 
@@ -22,8 +36,9 @@ class Detector(NamedTuple):
     image: NoisyImage
     measured: np.ndarray  # bit plane: inside the frame and the mask
     wanted: np.ndarray  # bit plane: the measured pixels that can be edges
+    computed: np.ndarray  # bit plane: where the gradient is known; it reads as 0 elsewhere
+    down_blocks: Blocks
     along_blocks: Blocks
-    across_blocks: Blocks
     gradient_blocks: Blocks
     relative: bool  # thresholds are fractions of the largest gradient
     connected: bool  # hysteresis follows chains of weak pixels
@@ -40,11 +55,11 @@ class EdgeDraw(NamedTuple):
 
 class Rings(NamedTuple):
     strip: int  # rows that pass through the stages together
-    noise: NoiseRings
+    noise: NoiseScratch
     noisy: Ring
     half_blurred: Ring
     blurred: Ring
-    starts: np.ndarray
+    column: Column
 
 
 class Planes(NamedTuple):
@@ -63,23 +78,14 @@ class Planes(NamedTuple):
 def make_rings(detector: Detector, taps: int, *, whole: bool = False) -> Rings:
     """Return rings for masks of `taps`. `whole` keeps every row of the image, to be looked at."""
     height, width = detector.grid.height, detector.grid.width
-    noise_taps = len(detector.image.correlation)
-    strip = height if whole else max(2, _STRIP_PIXELS // width)
-    field_width = width + noise_taps
-    correlated = noise_taps > 1
-    noise = NoiseRings(
-        make_ring(strip if correlated else 1, field_width, noise_taps // 2),
-        make_ring(strip + noise_taps if correlated else 1, field_width, 0),
-        make_ring(strip, field_width, 0),
-        np.zeros(noise_taps, np.int64),
-    )
+    strip = whole_bands(height if whole else min(height, max(1, _STRIP_PIXELS // width)))
     return Rings(
         strip,
-        noise,
+        make_noise_scratch(detector.image, strip),
+        make_ring(strip + whole_bands(taps // 2) + taps // 2, width),
         make_ring(strip, width, taps // 2),
-        make_ring(strip + taps - 1, width, 0),
-        make_ring(strip + 2, width, 0),
-        np.zeros(taps, np.int64),
+        make_ring(strip + 2, width),
+        make_column(taps),
     )
 
 
@@ -91,39 +97,33 @@ def make_planes(grid: Grid, capacity: int) -> Planes:
     )
 
 
-@inline
-def _rows(grid: Grid, top: int, strip: int) -> tuple[int, int]:
-    return max(top, 0), min(top + strip, grid.height)
-
-
 @kernel
 def _find_ridge(detector: Detector, draw: EdgeDraw, rings: Rings, planes: Planes) -> float:
     """Pass strips through the dense stages, each as far behind as its mask reaches.
 
     Return the unit of the thresholds: the largest gradient if they are relative, else 1.
     """
-    grid, mask, strip, starts = detector.grid, draw.mask, rings.strip, rings.starts
+    grid, mask, strip, blocks = detector.grid, draw.mask, rings.strip, detector.gradient_blocks
     magnitude, direction, half = planes.magnitude, planes.direction, rings.half_blurred
-    height, reach = grid.height, len(mask) // 2
-    along, across = np.bool_(False), np.bool_(True)
+    reach = len(mask) // 2
+    lag = -(-reach // BAND) * BAND
     unit = 0.0 if detector.relative else 1.0
-    for lead in range(1 - len(detector.image.correlation), height + reach + 2, strip):
-        perturb_rows(detector.image, draw.sample, rings.noise, rings.noisy, lead, lead + strip)
-        top, bottom = _rows(grid, lead, strip)
-        blocks = detector.along_blocks
-        filter_rows(rings.noisy, half, mask, along, height, blocks, top, bottom, starts)
+    for lead in range(-noise_lead(detector.image), grid.height + lag + 2, strip):
+        perturb_rows(detector.image, draw.sample, rings.noise, lead, lead + strip, rings.noisy)
 
-        top, bottom = _rows(grid, lead - reach, strip)
-        blocks = detector.across_blocks
-        filter_rows(half, rings.blurred, mask, across, height, blocks, top, bottom, starts)
-        for y in range(top, bottom):
-            replicate_sides(rings.blurred, y, grid.width)
+        top, bottom = lead - lag, lead - lag + strip
+        filter_down(rings.noisy, mask, detector.down_blocks, top, bottom, rings.column, half)
+        replicate_sides(half, max(top, 0), min(bottom, grid.height), grid.width, reach)
+        filter_along(half, mask, detector.along_blocks, top, bottom, rings.blurred)
+        replicate_sides(rings.blurred, max(top, 0), min(bottom, grid.height), grid.width, 1)
 
-        top, bottom = _rows(grid, lead - reach - 1, strip)
-        blocks = detector.gradient_blocks
-        gradient_rows(grid, rings.blurred, blocks, top, bottom, magnitude, direction)
+        top, bottom = top - 1, bottom - 1
+        sobel_rows(
+            grid, rings.blurred, detector.computed, blocks, top, bottom, magnitude, direction
+        )
+        replicate_magnitude(grid, top, bottom, magnitude)
 
-        top, bottom = _rows(grid, lead - reach - 2, strip)
+        top, bottom = top - 1, bottom - 1
         floor = min(draw.low, 1.0) * unit if detector.relative else draw.low
         peak = suppress_rows(
             grid, magnitude, direction, detector.wanted, blocks, top, bottom, floor, planes.ridge

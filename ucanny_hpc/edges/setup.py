@@ -88,8 +88,9 @@ def make_detector(
         all_blocks(height + extra, width + extra),
     )
     grid = make_grid(height, width, closing)
-    measured = pack_bits(grid, np.broadcast_to(True, image.shape) if mask is None else mask)
+    frame = pack_bits(grid, np.ones(image.shape, bool))
+    measured = frame if mask is None else pack_bits(grid, mask)
     detector = Detector(
-        grid, noisy, measured, measured, blocks, blocks, blocks, relative, connected
+        grid, noisy, measured, measured, frame, blocks, blocks, blocks, relative, connected
     )
     return detector, scale

@@ -45,20 +45,16 @@ def suppress_rows(
     Return the largest magnitude of any wanted pixel in these rows.
     """
     peak = repeat(0.0)
-    for y in range(top, bottom):
+    for y in range(max(top, 0), min(bottom, grid.height)):
         above, centre = pixel_at(grid, max(y - 1, 0), 0), pixel_at(grid, y, 0)
         below = pixel_at(grid, min(y + 1, grid.height - 1), 0)
         for block in blocks_of(blocks, y):
             x = blocks.columns[block]
             size = where(unpack(bits_from(wanted, centre + x)), load(magnitude, centre + x), 0.0)
-            kept = pack(size > floor)
-            if kept:
-                peak = maximum(peak, size)
-                rival = _larger_neighbour(
-                    magnitude, load(direction, centre + x), above + x, centre + x, below + x
-                )
-                kept = np.uint32(kept & pack(size >= rival))
-            store_bits(ridge, centre + x, kept)
+            code = load(direction, centre + x)
+            rival = _larger_neighbour(magnitude, code, above + x, centre + x, below + x)
+            store_bits(ridge, centre + x, pack((size >= rival) & (size > floor)))
+            peak = maximum(peak, size)
     return largest(peak)
 
 

@@ -25,7 +25,7 @@ from ucanny_hpc.compiled.lanes import (
 from ucanny_hpc.compiled.memory import load, store
 from ucanny_hpc.sampling.generator import Key, threefry
 
-_GOLDEN = 0x9E3779B9
+_GOLDEN, _SCRAMBLER = 0x9E3779B9, 0x85EBCA6B
 # A minimax fit of z / (2p - 1) in sqrt(w + 5.25) - 4, where w = -log2(4p(1 - p)) is at most 32.
 _NORMAL_QUANTILE = (
     -5.182428287e-4,
@@ -78,27 +78,30 @@ def _permute(design: Design, position: Lanes, key: Lanes) -> Lanes:
 
 
 @inline
-def stratum_and_jitter(
-    design: Design, inputs: Lanes, batch: Lanes, position: Lanes
-) -> tuple[Lanes, Lanes]:
-    """Return the stratum of each input at this position in this batch, and a word of jitter.
-
-    The first word enters last, by addition, so every draw is uniform whatever the rest does.
-    """
-    zeros = inputs ^ inputs
-    batch, position = zeros + batch, zeros + position
-    offset, key = threefry(design.key, inputs, batch)
-    shift = multiply_high(offset, design.size)
-    stratum = _add_modulo(_permute(design, position, key), shift, design.size)
-    jitter = key + position * _GOLDEN
-    jitter = (jitter ^ (jitter >> 16)) * (key | 1)
-    return stratum, jitter + offset * design.size
+def batch_words(design: Design, inputs: Lanes, batch: Lanes) -> tuple[Lanes, Lanes]:
+    """Return a shift and a key for each input. They hold for the whole batch."""
+    offset, key = threefry(design.key, inputs, (inputs ^ inputs) + batch)
+    return multiply_high(offset, design.size), key
 
 
 @inline
-def standard_normal(design: Design, inputs: Lanes, batch: Lanes, position: Lanes) -> Lanes:
+def stratum_and_jitter(
+    design: Design, shift: Lanes, key: Lanes, position: Lanes
+) -> tuple[Lanes, Lanes]:
+    """Return the stratum of each input at this position in its batch, and a word of jitter.
+
+    The shift enters last, and the jitter is one-to-one in the key, so both are uniform and
+    independent, however well the permutation mixes.
+    """
+    position = (key ^ key) + position
+    stratum = _add_modulo(_permute(design, position, key), shift, design.size)
+    jitter = key + position * _GOLDEN
+    return stratum, (jitter ^ (jitter >> 15)) * _SCRAMBLER
+
+
+@inline
+def standard_normal(design: Design, stratum: Lanes, jitter: Lanes) -> Lanes:
     """Return the draws as normal deviates: within 3e-5 up to 3 SD, and cut off at 6.4 SD."""
-    stratum, jitter = stratum_and_jitter(design, inputs, batch, position)
     # Measuring from both ends keeps both tails as fine as float32 is near zero.
     odd = (jitter >> 1) | 1
     below = multiply_add(to_floats(odd), 2.0**-31, to_floats(stratum))
@@ -111,9 +114,8 @@ def standard_normal(design: Design, inputs: Lanes, batch: Lanes, position: Lanes
 @entry
 def _draw(design: Design, counters: np.ndarray, words: np.ndarray) -> None:
     for start in range(0, counters.shape[1], LANES):
-        stratum, jitter = stratum_and_jitter(
-            design, load(counters[0], start), load(counters[1], start), load(counters[2], start)
-        )
+        shift, key = batch_words(design, load(counters[0], start), load(counters[1], start))
+        stratum, jitter = stratum_and_jitter(design, shift, key, load(counters[2], start))
         store(words[0], start, stratum)
         store(words[1], start, jitter)
 

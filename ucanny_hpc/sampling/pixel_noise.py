@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ucanny_hpc.compiled.filtering import BAND, Column, filter_along, filter_down, make_column
 from ucanny_hpc.compiled.jit import inline, kernel
 from ucanny_hpc.compiled.lanes import (
+    LANES,
     Lanes,
-    halves,
     join,
     lane_numbers,
     maximum,
@@ -15,18 +16,26 @@ from ucanny_hpc.compiled.lanes import (
     multiply_add,
     nearest_integer,
 )
-from ucanny_hpc.compiled.memory import load, store
+from ucanny_hpc.compiled.memory import aligned_zeros, load, store
 from ucanny_hpc.compiled.rows import (
     Blocks,
+    Four,
     Ring,
+    blocks_in,
     blocks_of,
-    filter_rows,
-    replicate_sides,
+    four_from,
+    four_places,
+    load_four,
+    make_ring,
+    position,
     row_start,
+    store_four,
 )
-from ucanny_hpc.sampling.hypercube import Design, standard_normal
+from ucanny_hpc.sampling.hypercube import Design, batch_words, standard_normal, stratum_and_jitter
 
 UNPERTURBED = -1
+# Up to this many pixels keep their words through a batch. More are quicker to draw than to fetch.
+_MOST_REMEMBERED = 2**20
 
 
 class Quantiser(NamedTuple):
@@ -54,53 +63,90 @@ class NoisyImage(NamedTuple):
     field_blocks: Blocks
 
 
-class NoiseRings(NamedTuple):
+class NoiseScratch(NamedTuple):
+    shifts: np.ndarray  # the batch's words of every block, or of one strip's blocks
+    keys: np.ndarray
+    batch: np.ndarray  # one entry: whose words these are, or -1
     white: Ring
     half_correlated: Ring
     deviates: Ring
-    starts: np.ndarray
+    column: Column
+
+
+def make_noise_scratch(image: NoisyImage, strip: int) -> NoiseScratch:
+    taps = len(image.correlation)
+    width, pixels = image.width + taps, len(image.field_blocks.rows) * LANES
+    if pixels > _MOST_REMEMBERED or image.design.size == 1:
+        pixels = min(pixels, strip * (width + 2 * LANES))
+    return NoiseScratch(
+        *aligned_zeros((2, pixels), np.uint32),
+        np.full(1, -1),
+        make_ring(strip + taps + 2 * BAND if taps > 1 else 1, width),
+        make_ring(strip if taps > 1 else 1, width, taps // 2),
+        make_ring(strip + BAND if taps > 1 else 1, width),
+        make_column(taps),
+    )
 
 
 @inline
-def _locate(blocks: Blocks, block: int, width: int, ring: Ring) -> tuple[Lanes, int]:
-    """Return the numbers of a block's pixels, and its place in the ring."""
-    y, x = blocks.rows[np.uint64(block)], blocks.columns[np.uint64(block)]
-    return lane_numbers() + (y * width + x), row_start(ring, y) + x
+def noise_lead(image: NoisyImage) -> int:
+    """How many rows, in whole bands, the white field is drawn ahead of the image."""
+    return 2 * (-(-(len(image.correlation) // 2) // BAND) * BAND)
+
+
+@inline
+def _pixel_numbers(blocks: Blocks, block: int, width: int) -> Lanes:
+    y, x = position(blocks, block)
+    return lane_numbers() + (y * width + x)
+
+
+@inline
+def _word_places(four: Four, base: int) -> Four:
+    a, b, c, d = four
+    return (a - base) * LANES, (b - base) * LANES, (c - base) * LANES, (d - base) * LANES
 
 
 @kernel
-def _draw_rows(image: NoisyImage, sample: int, ring: Ring, top: int, bottom: int) -> None:
+def _draw_rows(
+    image: NoisyImage, sample: int, scratch: NoiseScratch, top: int, bottom: int, target: Ring
+) -> None:
     design, blocks = image.design, image.field_blocks
     width = image.width + len(image.correlation) - 1
-    batch, position = divmod(sample, design.size)
-    last = blocks.first[bottom] - 1
-    # Four blocks at once, since one draw is a long chain of steps that wait for each other.
-    for block in range(blocks.first[top], last + 1, 4):
-        a, place_a = _locate(blocks, block, width, ring)
-        b, place_b = _locate(blocks, min(block + 1, last), width, ring)
-        c, place_c = _locate(blocks, min(block + 2, last), width, ring)
-        d, place_d = _locate(blocks, min(block + 3, last), width, ring)
-        front, back = halves(standard_normal(design, join(join(a, b), join(c, d)), batch, position))
-        store(ring.values, place_a, halves(front)[0])
-        store(ring.values, place_b, halves(front)[1])
-        store(ring.values, place_c, halves(back)[0])
-        store(ring.values, place_d, halves(back)[1])
+    batch, within = divmod(sample, design.size)
+    first, stop = blocks_in(blocks, top, bottom)
+    remembered = len(scratch.keys) == len(blocks.rows) * LANES
+    base = 0 if remembered else first
+    if batch != scratch.batch[0]:
+        for block in range(first, stop, 4):
+            a, b, c, d = four = four_from(block, stop)
+            pixels = join(
+                join(_pixel_numbers(blocks, a, width), _pixel_numbers(blocks, b, width)),
+                join(_pixel_numbers(blocks, c, width), _pixel_numbers(blocks, d, width)),
+            )
+            shift, key = batch_words(design, pixels, batch)
+            store_four(scratch.shifts, _word_places(four, base), shift)
+            store_four(scratch.keys, _word_places(four, base), key)
+        scratch.batch[0] = batch if remembered and stop == len(blocks.rows) else -1
+    for block in range(first, stop, 4):
+        four = four_from(block, stop)
+        shift = load_four(scratch.shifts, _word_places(four, base), 0)
+        key = load_four(scratch.keys, _word_places(four, base), 0)
+        stratum, jitter = stratum_and_jitter(design, shift, key, within)
+        deviates = standard_normal(design, stratum, jitter)
+        store_four(target.values, four_places(target, blocks, four), deviates)
 
 
-@kernel
+@inline
 def _draw_deviates(
-    image: NoisyImage, sample: int, rings: NoiseRings, top: int, bottom: int
+    image: NoisyImage, sample: int, scratch: NoiseScratch, top: int, bottom: int, target: Ring
 ) -> None:
-    """Draw rows top to bottom of the field, and finish the rows that they complete."""
-    mask, blocks, reach = image.correlation, image.field_blocks, len(image.correlation) // 2
-    height = len(image.values) + 2 * reach
-    top, bottom = min(top, height), min(bottom, height)
-    _draw_rows(image, sample, rings.white if reach else rings.deviates, top, bottom)
-    if reach:
-        half, starts = rings.half_correlated, rings.starts
-        filter_rows(rings.white, half, mask, np.bool_(False), height, blocks, top, bottom, starts)
-        top, bottom = max(top - reach, reach), bottom - reach
-        filter_rows(half, rings.deviates, mask, np.bool_(True), height, blocks, top, bottom, starts)
+    """Make the deviates of rows top to bottom of the image."""
+    mask, blocks, lead = image.correlation, image.field_blocks, noise_lead(image)
+    white, half = scratch.white if lead else target, scratch.half_correlated
+    _draw_rows(image, sample, scratch, top + lead, bottom + lead, white)
+    if lead:
+        filter_down(white, mask, blocks, top + lead // 2, bottom + lead // 2, scratch.column, half)
+        filter_along(half, mask, blocks, top + lead // 2, bottom + lead // 2, target)
 
 
 @inline
@@ -110,27 +156,25 @@ def _quantise(value: Lanes, quantiser: Quantiser) -> Lanes:
 
 @kernel
 def perturb_rows(
-    image: NoisyImage, sample: int, rings: NoiseRings, target: Ring, top: int, bottom: int
+    image: NoisyImage, sample: int, scratch: NoiseScratch, top: int, bottom: int, target: Ring
 ) -> None:
-    """Write rows top to bottom of the noisy image, with replicated sides.
+    """Write rows top to bottom of the noisy image.
 
-    Strips come in order, the first at or above row 1 - len(image.correlation). Rows outside the
-    image are not written.
+    Strips are whole bands and come in order, from row -noise_lead(image).
     """
-    height, pitch = image.values.shape
-    reach = len(image.correlation) // 2
+    pitch, reach = image.values.shape[1], len(image.correlation) // 2
+    deviation_pitch = pitch if len(image.deviation) > 1 else 0
+    deviates = scratch.deviates if reach else target
     if sample != UNPERTURBED:
-        _draw_deviates(image, sample, rings, top + 2 * reach, bottom + 2 * reach)
-    for y in range(max(top, 0), min(bottom, height)):
-        start, deviates = row_start(target, y), row_start(rings.deviates, y + reach) + reach
-        deviations = min(y, len(image.deviation) - 1) * pitch
+        _draw_deviates(image, sample, scratch, top, bottom, deviates)
+    for y in range(max(top, 0), min(bottom, len(image.values))):
+        start, drawn = row_start(target, y), row_start(deviates, y + reach) + reach
         for block in blocks_of(image.blocks, y):
             x = image.blocks.columns[block]
             value = load(image.values, y * pitch + x)
             if sample != UNPERTURBED:
-                deviate = load(rings.deviates.values, deviates + x)
-                value = multiply_add(deviate, load(image.deviation, deviations + x), value)
+                deviation = load(image.deviation, y * deviation_pitch + x)
+                value = multiply_add(load(deviates.values, drawn + x), deviation, value)
                 if image.quantiser.on:
                     value = _quantise(value, image.quantiser)
             store(target.values, start + x, value)
-        replicate_sides(target, y, image.width)

@@ -1,15 +1,19 @@
 """Resolved settings in the form that the kernels take, with the rebinning accounted for."""
 
+import functools
+import math
 from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
 
 from ucanny_hpc.compiled.jit import ScratchFull
-from ucanny_hpc.edges.detector import EdgeDraw
+from ucanny_hpc.edges.detector import Detector, EdgeDraw
 from ucanny_hpc.edges.filters import gaussian_masks
 from ucanny_hpc.edges.setup import make_detector
+from ucanny_hpc.edges.skipping import skip_quiet_blocks
 from ucanny_hpc.layers.segmentation import Rules, Workspace, make_workspace, segment
+from ucanny_hpc.sampling.distributions import Distribution
 from ucanny_hpc.study.inputs import reference_values, study_design
 from ucanny_hpc.study.model import Pixels
 from ucanny_hpc.study.noise_model import measured_noise
@@ -37,6 +41,7 @@ class Pipeline:
 
     def __init__(self, pixels: Pixels, settings: Settings) -> None:
         assert settings.kernel_size is not None
+        self._settings = settings
         self.rebin = rebin = settings.rebin
         design = study_design(settings, pixels.image_hash, "pixels")
         self.detector, self.grey = make_detector(
@@ -54,6 +59,17 @@ class Pipeline:
         self.gradient_unit = self.grey.gain * rebin
         self.threshold_unit = 1.0 if self.detector.relative else self.gradient_unit
         self.capacity = 4096 + 4 * self.grid.height + pixels.image.size // 16
+
+    @functools.cached_property
+    def skipping_detector(self) -> Detector:
+        """A detector that gives the same samples, without the blocks that cannot hold an edge."""
+        settings = self._settings
+        sigma, *thresholds = map(Distribution.parse, (settings.sigma, settings.low, settings.high))
+        steps = math.ceil(math.log(sigma.highest / sigma.lowest) / math.log(1.2))
+        masks = self.masks(np.geomspace(sigma.lowest, sigma.highest, 2 * steps + 1))
+        lowest = min(threshold.lowest for threshold in thresholds) * self.threshold_unit
+        # Closing adds pixels beside an edge, and the area reads two pixels past them.
+        return skip_quiet_blocks(self.detector, masks, lowest, settings.closing + 2)
 
     def masks(self, sigmas: np.ndarray) -> np.ndarray:
         return gaussian_masks(sigmas / self.rebin, self.taps)
