@@ -8,6 +8,7 @@ from ucanny_hpc.errors import InputError, RunError, UcannyError
 # The module of each function. It is imported on first use, which keeps this import instant.
 _EXPORTS = {
     "budget": "api.budgeting",
+    "canny": "api.edges",
     "compare": "api.comparing",
     "open": "api.opening",
     "preview": "api.previewing",
