@@ -42,6 +42,7 @@ def write_run(
     labels=None,
     model_u=0.0,
     draws=None,
+    dropped=None,
     unfinished=(),
     chunk=100,
     unit="um",
@@ -71,7 +72,13 @@ def write_run(
         area_units="pixel" if unit == "pixel" else f"{unit}^2",
         length_units=unit,
         reference=Reference(
-            labels, parents, *centres, reference_area, np.full(count, model_u), is_cut, {}
+            labels,
+            parents,
+            *centres,
+            reference_area,
+            np.full(count, model_u),
+            is_cut,
+            dropped or {},
         ),
     )
     matched = status == MATCHED

@@ -3,20 +3,7 @@ import json
 import subprocess
 import sys
 
-import pytest
 from drawn_runs import normal_areas, write_run
-
-from ucanny_hpc import cli
-
-
-@pytest.fixture
-def ucanny(capsys):
-    def call(*arguments):
-        with pytest.raises(SystemExit) as stop:
-            cli.main(list(map(str, arguments)))
-        return stop.value.code, *capsys.readouterr()
-
-    return call
 
 
 def test_notes_never_mix_with_rows(ucanny, tmp_path):

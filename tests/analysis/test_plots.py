@@ -24,7 +24,7 @@ def draw_and_close_figures():
 
 
 @pytest.fixture(scope="module")
-def discs(tmp_path_factory):
+def rebinned(tmp_path_factory):
     """A real run, cropped and rebinned so that its pixels are not the original ones."""
     image = 100 * phantoms.render((56, 96), [phantoms.smooth_shape(at, 12) for at in CENTRES], 1)
     settings = {"sigma": 2.5, "low": 0.2, "high": 0.5, "noise": 8, "noise_correlation": 0}
@@ -59,14 +59,14 @@ def test_each_bin_of_a_count_holds_equally_many_possible_values():
     assert in_bins.sum() == counts.size and len(set(in_bins[:-1])) == 1
 
 
-def test_outlines_lie_on_the_objects_in_original_pixels(discs):
+def test_outlines_lie_on_the_objects_in_original_pixels(rebinned):
     for outline, centre in zip(
-        shapes.outlines(discs, discs.layer.values).values(), CENTRES, strict=True
+        shapes.outlines(rebinned, rebinned.layer.values).values(), CENTRES, strict=True
     ):
         radii = np.hypot(*(outline.points - centre[::-1]).T)
         assert radii.mean() == pytest.approx(12, abs=1.5)  # a rebinned pixel is 2
         np.testing.assert_allclose(outline.points.mean(axis=0), centre[::-1], atol=0.7)
-    assert discs.ucanny.plot_outlines().get_xlim() == (5.5, 91.5)
+    assert rebinned.ucanny.plot_outlines().get_xlim() == (5.5, 91.5)
 
 
 def test_outlines_number_only_the_selected_layers(varied):
@@ -74,17 +74,17 @@ def test_outlines_number_only_the_selected_layers(varied):
     assert [text.get_text() for text in ax.texts[:-1]] == ["3", "7"]
 
 
-def test_pixel_probabilities_add_up_to_the_stored_counts(discs):
-    inside = discs.ucanny.layer_probability(2)
-    assert 4 * inside.sum().item() == pytest.approx(discs.pixel_area.sel(layer=2).mean().item())
-    assert discs.ucanny.layer_probability().sum() > 1.8 * inside.sum()
-    edges = discs.ucanny.plot_edge_probability().images[0].get_array()
+def test_pixel_probabilities_add_up_to_the_stored_counts(rebinned):
+    inside = rebinned.ucanny.layer_probability(2)
+    assert 4 * inside.sum().item() == pytest.approx(rebinned.pixel_area.sel(layer=2).mean().item())
+    assert rebinned.ucanny.layer_probability().sum() > 1.8 * inside.sum()
+    edges = rebinned.ucanny.plot_edge_probability().images[0].get_array()
     assert ndimage.label(edges > 0.2, np.ones((3, 3)))[1] == 2
     np.testing.assert_equal(
-        discs.ucanny.plot_layer_probability(2).images[0].get_array().data, inside
+        rebinned.ucanny.plot_layer_probability(2).images[0].get_array().data, inside
     )
     with pytest.raises(InputError, match="need all samples"):
-        discs.isel(sample=slice(5, None)).ucanny.edge_probability()
+        rebinned.isel(sample=slice(5, None)).ucanny.edge_probability()
 
 
 def test_pixel_probabilities_leave_out_unfinished_samples(tmp_path):

@@ -41,7 +41,7 @@ def data(tmp_path_factory):
     status[::5, 1] = MERGED
     area = normal_areas([147904, 812.5, 5, 0.731], [420, 3, 1, 0.02])
     folder = tmp_path_factory.mktemp("text") / "run.zarr"
-    return write_run(folder, area, status=status, cut=[3], nested=True)
+    return write_run(folder, area, status=status, cut=[3], nested=True, dropped={"min_area": 7})
 
 
 def test_table_fits_80_columns_and_explains_its_flags(data):
@@ -56,7 +56,7 @@ def test_table_fits_80_columns_and_explains_its_flags(data):
     assert (second["detection"], second["flags"]) == ("80%", "merges")
     assert (cut["estimate"], cut["detection"], cut["flags"]) == ("-", "-", "cut")
     assert "merges with a neighbour" in " ".join(text.split())
-    assert "total_area" in text
+    assert "total_area" in text and "7 by min_area" in text
 
 
 def test_a_narrow_table_keeps_every_digit(data):

@@ -1,5 +1,7 @@
 """Each layer's estimate, uncertainty and interval, and those of the whole population."""
 
+import json
+
 import numpy as np
 import xarray as xr
 
@@ -24,7 +26,7 @@ POPULATION = {
 _UNRELIABLE = f"detected in under {RELIABLE_DETECTION:.0%} of samples, mostly because"
 FLAGS = {
     "cut": "the frame or the mask cuts it, so it has no area",
-    "undetected": "no sample found it again, so it is unlikely to be a real object",
+    "undetected": "no sample found it again, so it has no area",
     "opens": f"{_UNRELIABLE} its outline does not close",
     "merges": f"{_UNRELIABLE} it merges with a neighbour",
     "splits": f"{_UNRELIABLE} it splits into parts",
@@ -97,7 +99,7 @@ def summarise(
     summary = _dataset(
         samples, columns, "layer", samples.layers, measured.units, coverage, interval
     )
-    summary.attrs |= {"measure": measured.name, "title": measured.title}
+    summary.attrs |= {"measure": measured.name, "title": measured.title, "dropped": _dropped(data)}
     summary.attrs["notes"] += verdict
     _add_obsarray_attributes(summary)
     return summary
@@ -196,6 +198,12 @@ def _notes(samples: Samples, coverage: float) -> list[str]:
             f"{fewest:,}, and there are {samples.count:,}."
         )
     return notes
+
+
+def _dropped(data: xr.Dataset) -> str:
+    counts = json.loads(data.attrs["dropped"])
+    filters = ", ".join(f"{number:,} by {name}" for name, number in counts.items() if number)
+    return filters and f"Closed regions left out of the layers: {filters}."
 
 
 def _add_obsarray_attributes(summary: xr.Dataset) -> None:

@@ -12,6 +12,7 @@ from ucanny_hpc.analysis.samples import along
 from ucanny_hpc.errors import InputError
 
 NAMED_CASES = 5
+OF_ONE_CASE = ("samples", "batches", "dropped")
 
 
 def is_sweep(results: xr.Dataset | xr.DataTree) -> TypeGuard[xr.DataTree]:
@@ -69,7 +70,7 @@ def stack(tree: xr.DataTree, summaries: Mapping[str, xr.Dataset]) -> xr.Dataset:
         parts = [summary.variables[column].values for summary in summaries.values()]
         columns[column] = np.concatenate(parts)
 
-    shared = {key: value for key, value in first.attrs.items() if key not in ("samples", "batches")}
+    shared = {key: value for key, value in first.attrs.items() if key not in OF_ONE_CASE}
     return xr.Dataset(
         {name: ("row", values) for name, values in columns.items()},
         attrs=shared | {"swept": swept, "notes": absent + _merged_notes(summaries)},

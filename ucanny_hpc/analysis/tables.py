@@ -87,6 +87,8 @@ def summary_text(summary: xr.Dataset, population: xr.Dataset | None, width: int 
             f"{flag} ({count(n, 'layer')}): {FLAGS[flag]}."
             for flag, n in flag_counts(summary).items()
         ]
+    if dropped := summary.attrs.get("dropped"):
+        remarks.append(dropped)
     sections += [paragraphs(remarks, width), paragraphs(summary.attrs["notes"], width)]
     return "\n\n".join(filter(None, sections)) + "\n"
 

@@ -97,6 +97,7 @@ class _Page:
             layer_total += data.sizes["layer"]
             rows.append(
                 {
+                    "name": name,
                     "swept": values,
                     "title": ", ".join(map(" = ".join, zip(swept, values, strict=True))) or name,
                     "layers": data.sizes["layer"],
@@ -138,7 +139,6 @@ class _Page:
             "nested": bool(summary["parent_layer"].any()),
             "rows": _rows(data, summary),
             "flags": [(flag, n, FLAGS[flag]) for flag, n in tables.flag_counts(summary).items()],
-            "dropped": {name: n for name, n in json.loads(data.attrs["dropped"]).items() if n},
             "error_source": tables.error_source(summary),
             "settings": setting_rows(data),
             "versions": json.loads(data.attrs["versions"]),
