@@ -25,7 +25,7 @@ def failure(scenario, command, exit_status):
         ("submit", {"queue": "stuck"}, "stuck is down"),
         ("run", {"walltime": "2-00:00:00"}, "allows 1:00:00"),
         ("submit", {"driver": {"job_extra_directives": ["--time=999"]}}, "PartitionTimeLimit"),
-        ("run", {"interface": "absent0"}, "Check `interface`"),
+        ("run", {"interface": "absent0"}, "Correct `interface`"),
     ],
 )
 def test_hopeless_profile_is_refused(scenario, command, keys, cause):

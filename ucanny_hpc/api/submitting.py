@@ -47,7 +47,7 @@ def submit(plan: Plan, store: str | os.PathLike[str], *, overwrite: bool = False
         relay.refuse_second_run(ledger)  # again, now that no other can come between
         clear_leftovers(state)
         cases = [
-            [case.name, str(case.source), case.settings.to_dict(), case.swept]
+            [case.name, str(case.source), case.settings.to_typed(), case.swept]
             for case in plan.cases
         ]
         with explained_write_errors(folder):

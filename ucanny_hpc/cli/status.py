@@ -27,7 +27,7 @@ def status(
 
     progress = read_status(store, verify=verify)
     jobs = describe_jobs(state_folder(store_path(store)))
-    print(printable("\n".join([*_describe(progress), _verdict(progress, bool(jobs)), *jobs])))
+    print(printable("\n".join([*_describe(progress), _verdict(progress, jobs), *jobs])))
 
 
 def _describe(progress: "Progress") -> Iterator[str]:
@@ -49,14 +49,14 @@ def _describe(progress: "Progress") -> Iterator[str]:
         yield f"Damaged or missing: {count(damaged, 'chunk')}"
 
 
-def _verdict(progress: "Progress", used_cluster: bool) -> str:
+def _verdict(progress: "Progress", jobs: list[str]) -> str:
     if progress.running:
         left = progress.seconds_left
         return "State: running" + ("" if left is None else f", about {duration(left)} left")
+    if any(line.startswith("Driver job") for line in jobs):
+        return "State: submitted"
     if progress.finished:
         return "State: finished"
     if progress.cases and all(c.failure or c.done == c.total for c in progress.cases):
         return "State: finished, but for the faults above. The same command tries them again."
-    if used_cluster:
-        return "State: no driver is running. Unless one is queued below, the same command resumes."
     return "State: stopped before the end. The same command resumes the run."

@@ -6,9 +6,14 @@ cover, listen on loopback and serve nothing.
 """
 
 import os
+import socket
 from pathlib import Path
+from typing import Any
 
 from distributed import Security
+from distributed.utils import get_ip_interface
+
+from ucanny_hpc.errors import InputError
 
 ANY_LOOPBACK_PORT = "127.0.0.1:0"
 NO_HTTP_ROUTES: dict[str, list[str]] = {
@@ -32,3 +37,22 @@ def read_key(path: Path) -> Security:
     certificates = {f"tls_{role}_cert": str(path) for role in roles}
     keys = {f"tls_{role}_key": str(path) for role in roles}
     return Security(require_encryption=True, tls_ca_file=str(path), **certificates, **keys)
+
+
+def server_options(key: Path, interface: str | None) -> dict[str, Any]:
+    """Options for a scheduler or a worker: TLS on one address, and HTTP on loopback.
+
+    The default address is the host name's. Dask's own would be the one facing the internet.
+    """
+    try:
+        host = get_ip_interface(interface) if interface else socket.gethostname()
+    except ValueError as error:
+        raise InputError(f"{error}. Correct `interface`.") from None
+    return {
+        "protocol": "tls",
+        "security": read_key(key),
+        "host": host,
+        "port": 0,
+        "dashboard": False,
+        "dashboard_address": ANY_LOOPBACK_PORT,
+    }

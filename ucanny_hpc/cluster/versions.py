@@ -6,6 +6,7 @@ from importlib import metadata
 
 import ucanny_hpc
 from ucanny_hpc.errors import RunError
+from ucanny_hpc.study.model import METHOD_VERSION
 
 _LIBRARIES = ("numpy", "scipy", "numba", "zarr", "dask", "distributed")
 
@@ -13,6 +14,7 @@ _LIBRARIES = ("numpy", "scipy", "numba", "zarr", "dask", "distributed")
 def versions() -> dict[str, str]:
     found = {
         "ucanny_hpc": ucanny_hpc.__version__,
+        "its method": str(METHOD_VERSION),  # a checkout can change while its version stays
         "Python": f"{sys.version_info.major}.{sys.version_info.minor}",
     }
     for library in _LIBRARIES:

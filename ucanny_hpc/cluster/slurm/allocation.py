@@ -13,7 +13,7 @@ import dask
 from distributed import Client
 
 from ucanny_hpc.cluster.backend import Backend
-from ucanny_hpc.cluster.security import ANY_LOOPBACK_PORT, NO_HTTP_ROUTES, read_key, write_key
+from ucanny_hpc.cluster.security import NO_HTTP_ROUTES, read_key, server_options, write_key
 from ucanny_hpc.cluster.signals import handlers_kept
 from ucanny_hpc.cluster.versions import require_versions, versions
 from ucanny_hpc.errors import InputError, RunError
@@ -40,14 +40,7 @@ def serve(folder: Path, interface: str | None) -> None:
     _require_private(folder)
     _wait_for(folder / "key.pem")
     require_versions(json.loads((folder / "versions.json").read_text()))
-    options = {
-        "protocol": "tls",
-        "security": read_key(folder / "key.pem"),
-        "interface": interface,
-        "port": 0,
-        "dashboard": False,
-        "dashboard_address": ANY_LOOPBACK_PORT,
-    }
+    options = server_options(folder / "key.pem", interface)
     threads = int(os.environ.get("SLURM_CPUS_PER_TASK", 1))
     logging.getLogger("distributed").setLevel(logging.ERROR)
     # SLURMRunner ends each of these tasks by sending it SIGINT.
@@ -89,8 +82,10 @@ def drive(folder: Path) -> Iterator[Backend]:
 
     try:
         yield Backend(client, supervise)
-    finally:
+    except Exception:  # but not a signal, which SLURM sends to the scheduler too
         client.shutdown()
+        raise
+    client.shutdown()
 
 
 def _require_private(folder: Path) -> None:

@@ -12,7 +12,7 @@ import dask
 from distributed import Client, Scheduler, SpecCluster
 
 from ucanny_hpc.cluster.backend import Backend
-from ucanny_hpc.cluster.security import ANY_LOOPBACK_PORT, NO_HTTP_ROUTES, read_key, write_key
+from ucanny_hpc.cluster.security import NO_HTTP_ROUTES, server_options, write_key
 from ucanny_hpc.cluster.slurm import commands
 from ucanny_hpc.cluster.slurm.ledger import Ledger
 from ucanny_hpc.cluster.slurm.pool import Pool
@@ -89,24 +89,16 @@ def _make_folders_and_key(profile: Profile, ledger: Ledger) -> Path:
 
 @contextlib.contextmanager
 def _scheduler(profile: Profile, key: Path) -> Iterator[SpecCluster]:
-    dashboard = "dashboard_address" in profile.scheduler_options
-    security = read_key(key)
-    options = {
-        "protocol": "tls",
-        "security": security,
-        "port": 0,
-        "dashboard": dashboard,
-        "dashboard_address": ANY_LOOPBACK_PORT,
-        **profile.scheduler_options,
-    }
-    if "host" not in options:
-        options.setdefault("interface", profile.interface)
+    chosen = dict(profile.scheduler_options)
+    dashboard = "dashboard_address" in chosen
+    interface = chosen.pop("interface", None if "host" in chosen else profile.interface)
+    options = server_options(key, interface) | chosen | {"dashboard": dashboard}
     pages = {"distributed.scheduler.http.routes": ["distributed.http.statics"]} if dashboard else {}
     with dask.config.set(NO_HTTP_ROUTES | pages):
         try:
             cluster = SpecCluster(
                 scheduler={"cls": Scheduler, "options": options},
-                security=security,
+                security=options["security"],
                 silence_logs=logging.CRITICAL,
             )
         except RuntimeError as error:

@@ -11,7 +11,7 @@ from ucanny_hpc.store.folder import is_claimed
 _MEANINGS = {
     "Priority": "other jobs go first",
     "Resources": "no nodes are free",
-    "Dependency": "it takes over when the driver before it ends",
+    "Dependency": "another job must end first",
     "None": "just queued",
 }
 _IDS_SHOWN = 8
