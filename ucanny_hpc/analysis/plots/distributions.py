@@ -41,7 +41,7 @@ def plot_distribution(
     _draw_interval(ax, result, 0.9, style.INK)
     ax.set_ylim(0, 1.2 * ax.get_ylim()[1])
     if measure == "region_area" and (status == Status.MERGED).any():
-        ax.legend(frameon=False, fontsize=9, loc="upper right", bbox_to_anchor=(1, 0.84))
+        ax.legend(frameon=False, fontsize=9, loc="center")
     elif (status == Status.MERGED).any():
         _draw_merged_inset(ax, Measure(samples, "region_area"), row, status)
 
