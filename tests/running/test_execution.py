@@ -1,6 +1,8 @@
 import asyncio
 import contextlib
+import sys
 import threading
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -114,6 +116,14 @@ def test_it_runs_inside_an_event_loop_and_outside_the_main_thread(discs, tmp_pat
 
     for data in asyncio.run(notebook_cell()):
         xr.testing.assert_identical(data, expected)
+
+
+def test_a_local_run_imports_from_no_shared_folder():
+    before = list(sys.path)
+    with local_backend(1):
+        for folder in set(sys.path) - set(before):
+            assert any(p.stat().st_mode & 0o777 == 0o700 for p in Path(folder).parents[:2])
+    assert sys.path == before
 
 
 def test_a_local_run_opens_no_port():

@@ -74,6 +74,11 @@ def test_one_bad_image_is_reported_and_tried_again(discs, images, tmp_path, ucan
     assert xr.open_datatree(store, engine="zarr")["broken"].sweep_layer.values.tolist() == [1, 2]
 
 
+def test_a_quiet_run_still_names_a_failed_case(images, tmp_path, capsys):
+    assert len(run(images / "*.npy", tmp_path / "sweep.zarr").children) == 2
+    assert capsys.readouterr().err.startswith("Case broken failed: ")
+
+
 def test_a_sweep_of_only_bad_images_leaves_no_store(images, tmp_path):
     with pytest.raises(InputError, match=r"No case.*broken\.npy"):
         run(images / "broken.npy", tmp_path / "sweep.zarr", sweep=SWEEP)

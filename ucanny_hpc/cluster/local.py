@@ -6,6 +6,7 @@ of the image, and need no `__main__` guard.
 
 import contextlib
 import logging
+import tempfile
 from collections.abc import Iterator
 from typing import Any
 
@@ -51,8 +52,9 @@ def local_backend(workers: int | None) -> Iterator[Backend]:
     inproc.global_manager._ip = inproc.global_manager._ip or "127.0.0.1"
     # A worker with a memory limit pauses when it nears it, and the run would hang.
     worker_options = {"nthreads": core_count(workers), "memory_limit": 0}
-    with _silence_dask():
-        with dask.config.set(CONFIGURATION):
+    # Dask imports from its scratch folder, and the default one is shared by a node's users.
+    with _silence_dask(), tempfile.TemporaryDirectory(prefix="ucanny-") as scratch:
+        with dask.config.set({**CONFIGURATION, "temporary-directory": scratch}):
             cluster = SpecCluster(
                 scheduler={"cls": _Scheduler, "options": {"protocol": "inproc"}},
                 workers={0: {"cls": _Worker, "options": {"protocol": "inproc", **worker_options}}},

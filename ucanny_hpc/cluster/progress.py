@@ -45,7 +45,8 @@ class Meter:
             self.say(f"{self._bar()}, {self.computed:,} computed in {elapsed}")
 
     def say(self, message: str) -> None:
-        self._write(printable(message), "\n")
+        if not self._quiet:
+            self._write(printable(message), "\n")
 
     def add_case(self, backlog: Backlog) -> None:
         done = int(backlog.done.sum())
@@ -84,7 +85,7 @@ class Meter:
         samples = self._unprepared.pop(name, 0)
         self._unprepared_samples -= samples
         self._total -= samples
-        self.say(f"Case {name} failed: {message}")
+        self._write(printable(f"Case {name} failed: {message}"), "\n")  # even if quiet
 
     def advance(self, samples: int, seconds_per_sample: float) -> None:
         self._done += samples
@@ -106,7 +107,7 @@ class Meter:
         if now >= self._next_forecast:
             self._next_forecast = now + FORECAST_SECONDS
             write_forecast(self._store, self.seconds_left())
-        if now >= self._next_line:
+        if now >= self._next_line and not self._quiet:
             pause = BAR_SECONDS if self._live else min(now - self._began, LOG_SECONDS[1])
             self._next_line = now + pause
             left = self.seconds_left()
@@ -122,7 +123,6 @@ class Meter:
         return f"[{bar}] {100 * self._done // total}% of {count(self._total, 'sample')}"
 
     def _write(self, text: str, end: str) -> None:
-        if not self._quiet:
-            erase = f"\r{' ' * self._bar_width}\r" if self._bar_width else ""
-            print(erase + text, end=end, file=sys.stderr, flush=True)
-            self._bar_width = 0 if end else len(text)
+        erase = f"\r{' ' * self._bar_width}\r" if self._bar_width else ""
+        print(erase + text, end=end, file=sys.stderr, flush=True)
+        self._bar_width = 0 if end else len(text)
