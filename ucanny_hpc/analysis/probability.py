@@ -7,6 +7,7 @@ import xarray as xr
 from scipy import ndimage
 
 from ucanny_hpc.analysis.samples import Samples, Status, along, require
+from ucanny_hpc.analysis.shapes import borders
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.stats.reduction import BLOCK_VALUES, slices
 from ucanny_hpc.store.reading import read_settings
@@ -14,7 +15,8 @@ from ucanny_hpc.store.reading import read_settings
 
 def edge_probability(data: xr.Dataset) -> xr.DataArray:
     samples = _kept_samples(data)
-    hits = sum(labels == 0 for labels in _label_images(samples))
+    on_edge = borders if read_settings(data).segmenter else np.logical_not
+    hits = sum(map(on_edge, _label_images(samples)))
     probability = _as_image(samples, hits, "lies on an edge")
     return probability.where(along(data, "mask", "y", "x")) if "mask" in data else probability
 
@@ -24,8 +26,9 @@ def layer_probability(data: xr.Dataset, layer: int | None = None) -> xr.DataArra
     rows = slice(None) if layer is None else np.array([samples.position(layer)])
     matched = samples.read("status", rows, slice(None)) == Status.MATCHED
     regions = samples.read("layer_label", rows, slice(None))
+    has_edges = read_settings(data).segmenter is None
     hits = sum(
-        _with_edges(np.isin(labels, regions[matched[:, sample], sample]), labels == 0)
+        _with_edges(np.isin(labels, regions[matched[:, sample], sample]), (labels == 0) & has_edges)
         for sample, labels in enumerate(_label_images(samples))
     )
     return _as_image(

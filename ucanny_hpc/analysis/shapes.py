@@ -21,6 +21,13 @@ def filled_layers(
             yield layer, box, ndimage.binary_fill_holes(reference[box] == layer)
 
 
+def borders(labels: np.ndarray) -> np.ndarray:
+    """The labelled pixels that have a side on another label or on the background."""
+    cross = ndimage.generate_binary_structure(2, 1)
+    spread = ndimage.morphological_gradient(labels, footprint=cross, mode="nearest")
+    return (spread > 0) & (labels > 0)
+
+
 class Outline(NamedTuple):
     """A layer's shape for display, as x and y in original pixels."""
 

@@ -78,6 +78,8 @@ VARIABLES = {
     "x": Variable(("x",), "float64", "column in the original image", "pixel"),
 }
 
+SEGMENTER_NAMES = {"area": "area of the labelled pixels", "pixel_area": "count of labelled pixels"}
+
 # The fields of a Reference that are stored under their own names.
 LAYER_COLUMNS = ("parent_layer", "centroid_y", "centroid_x", "reference_area", "model_u", "cut")
 # Tasks write the variables that begin with one of these dimensions. The rest are written once.
@@ -159,6 +161,7 @@ def describe_arrays(study: Study, chunking: Chunking, *, swept: bool) -> dict[st
         "mixed_area": settings.budget,
         "mixed_pixel_area": settings.budget,
     }
+    names = SEGMENTER_NAMES if settings.segmenter else {}
     arrays = {}
     for name, variable in VARIABLES.items():
         if used.get(name, True):
@@ -168,7 +171,7 @@ def describe_arrays(study: Study, chunking: Chunking, *, swept: bool) -> dict[st
                 dtype,
                 {"f": "NaN", "b": False}.get(np.dtype(dtype).kind, variable.fill_value),
                 {
-                    "long_name": variable.long_name,
+                    "long_name": names.get(name, variable.long_name),
                     "units": variable.units.format_map(units),
                     **variable.attributes,
                 },

@@ -26,6 +26,8 @@ def label_values(key: str, values: Sequence[Any]) -> list[str]:
             return f"{key}-{position}"
         if isinstance(value, Path):
             text = value.stem if stems_differ else str(value.relative_to(folder))
+        elif key == "segmenter" and value:
+            text = str(value)
         else:
             text = str(to_plain(value)).removesuffix(".0").replace(":", "to").lower()
         return text if key in _SPEAK_FOR_THEMSELVES else f"{key}-{text}"

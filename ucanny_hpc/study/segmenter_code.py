@@ -9,6 +9,7 @@ import operator
 import sys
 import threading
 import traceback
+import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -30,6 +31,7 @@ class Code(NamedTuple):
 
 
 _loaded: dict[tuple[str, str], Code] = {}
+_imported_here: weakref.WeakSet[ModuleType] = weakref.WeakSet()
 _lock = threading.Lock()
 
 
@@ -167,8 +169,10 @@ def _fingerprint_imported(module: ModuleType, function: Callable[..., Any]) -> s
 
 @contextlib.contextmanager
 def _afresh(folder: Path, sources: dict[str, Path]) -> Iterator[None]:
-    """Have imports run these files as they are now. A session keeps the modules that it had."""
-    earlier = {name: sys.modules.pop(name) for name in sources if name in sys.modules}
+    """Have imports run these files as they now are. Modules that the user imported are put back."""
+    # A folder without __init__.py has no source, but holds on to its modules like any package.
+    names = {name.rsplit(".", depth)[0] for name in sources for depth in range(name.count(".") + 1)}
+    earlier = {name: sys.modules.pop(name) for name in names if name in sys.modules}
     for file in sources.values():
         # Python takes its bytecode for current after an edit of the same size in the same second.
         with contextlib.suppress(OSError):
@@ -178,7 +182,10 @@ def _afresh(folder: Path, sources: dict[str, Path]) -> Iterator[None]:
     try:
         yield
     finally:
-        sys.modules.update({name: old for name, old in earlier.items() if name in sys.modules})
+        for name in names & set(sys.modules):
+            _imported_here.add(sys.modules[name])
+            if name in earlier and earlier[name] not in _imported_here:
+                sys.modules[name] = earlier[name]
         sys.path.remove(str(folder))
         if str(folder) not in sys.path:
             sys.path.append(str(folder))  # for imports inside the function

@@ -1,8 +1,11 @@
 """Lays out the outlines beside the stages. Sizes are in the picture's own pixels."""
 
+from typing import NamedTuple
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.patches import Patch, Rectangle
 
 from ucanny_hpc.analysis.plots import style
@@ -15,9 +18,16 @@ from ucanny_hpc.terminal import printable
 from ucanny_hpc.trials.stages import Stages, Window
 
 DPI = 128
-PANEL, WIDEST_OVERVIEW, NARROWEST = 512, 1400, 400
-LEFT, GAP, ROW_GAP, HEADER, TITLE, FOOT = 70, 16, 84, 56, 36, 84
-MARK = "#ffffff"
+PANEL, NARROWEST, WIDEST_OVERVIEW = 512, 400, 1400
+STRIP_ASPECT, STRIP_WIDTH = 2, 2064  # a wider image has its stages below it, not beside it
+LEFT, TOP, GAP, ROW_GAP = 70, 92, 16, 84
+
+
+class Box(NamedTuple):
+    left: int
+    top: int
+    width: int
+    height: int
 
 
 def draw_figure(
@@ -26,21 +36,21 @@ def draw_figure(
     overview, detail = View(study, whole(study)), View(study, window)
     zoomed = window != overview.window
     panels = stage_panels(detail, stages, image_title)
-    width, height = _fit(detail, PANEL, PANEL)
-    row, pitch = max(height, PANEL // 2) + ROW_GAP, max(width, NARROWEST) + GAP
-    large_width, large_height = _fit(overview, WIDEST_OVERVIEW, 2 * row - ROW_GAP)
-    columns, first = len(panels) // 2, LEFT + max(large_width, 2 * NARROWEST) + 2 * GAP
-    size = np.array([first + columns * pitch, HEADER + TITLE + 2 * row - ROW_GAP + FOOT])
+    large, small = _lay_out(overview, detail, len(panels))
+    size = np.max(
+        [(b.left + max(b.width, NARROWEST), b.top + b.height) for b in (large, *small)], 0
+    )
+    size += (GAP, ROW_GAP)
     figure = Figure(figsize=tuple(size / DPI), dpi=DPI, facecolor="white")
 
-    def add_axes(left: int, top: int, width: int, height: int) -> Axes:
-        box = np.array([left, size[1] - HEADER - TITLE - top - height, width, height])
-        return figure.add_axes(tuple(box / np.tile(size, 2)))
+    def add_axes(box: Box) -> Axes:
+        upward = box._replace(top=size[1] - box.top - box.height)
+        return figure.add_axes(tuple(upward / np.tile(size, 2)))
 
-    name = style.literal(printable(heading))
+    name = style.literal(_drawable(printable(heading)))
     figure.text(LEFT / size[0], 1 - 38 / size[1], name, color=style.INK, size=14, weight="bold")
 
-    ax = add_axes(LEFT, 0, large_width, large_height)
+    ax = add_axes(large)
     _show(ax, overview, overview.grey(study.image))
     numbered = draw_kinds(ax, overview, kinds)
     title = "Layers" if numbered else "Layers, too many to number here"
@@ -53,7 +63,7 @@ def draw_figure(
         _mark(ax, detail)
 
     for index, panel in enumerate(panels):
-        ax = add_axes(first + index % columns * pitch, index // columns * row, width, height)
+        ax = add_axes(small[index])
         _show(ax, detail, panel.pixels)
         ax.set_axis_off()
         title = panel.title
@@ -62,6 +72,29 @@ def draw_figure(
             title += f" in the box ({_describe(study, window)})"
         _caption(ax, title, panel.key, below=3)
     return figure
+
+
+def _drawable(text: str) -> str:
+    """Replace the letters that the font lacks, of which matplotlib would warn."""
+    font = get_font(findfont(FontProperties(weight="bold")))
+    return "".join(letter if font.get_char_index(ord(letter)) else "?" for letter in text)
+
+
+def _lay_out(overview: View, detail: View, panels: int) -> tuple[Box, list[Box]]:
+    rows, columns = overview.study.image.shape
+    if columns > STRIP_ASPECT * rows:
+        large = Box(LEFT, TOP, *_fit(overview, STRIP_WIDTH, STRIP_WIDTH))
+        width, height = _fit(detail, (STRIP_WIDTH - GAP) // 2, PANEL)
+        left, top, across = LEFT, TOP + large.height + ROW_GAP + 2 * GAP, 2 + (width < 1.3 * PANEL)
+    else:
+        width, height = _fit(detail, PANEL, PANEL)
+        large = Box(
+            LEFT, TOP, *_fit(overview, WIDEST_OVERVIEW, 2 * max(height, NARROWEST) + ROW_GAP)
+        )
+        left, top, across = LEFT + max(large.width, 2 * NARROWEST) + 2 * GAP, TOP, panels // 2
+    pitch_x, pitch_y = max(width, NARROWEST) + GAP, height + ROW_GAP
+    places = (divmod(index, across) for index in range(panels))
+    return large, [Box(left + x * pitch_x, top + y * pitch_y, width, height) for y, x in places]
 
 
 def _fit(view: View, widest: int, tallest: int) -> tuple[int, int]:
@@ -99,7 +132,7 @@ def _caption(ax: Axes, title: str, key: Key, below: float) -> None:
 
 def _mark(ax: Axes, detail: View) -> None:
     left, right, bottom, top = detail.extent
-    for colour, weight in (("black", 3.5), (MARK, 1.8)):
+    for colour, weight in (("black", 3.5), ("white", 1.8)):
         box = Rectangle((left, top), right - left, bottom - top, fill=False, ec=colour, lw=weight)
         ax.add_patch(box)
 

@@ -97,12 +97,9 @@ def _trace(view: View, kind: Kind, numbers: np.ndarray) -> dict[int, shapes.Outl
 
 def _paint_borders(ax: Axes, view: View, kind: Kind, numbers: np.ndarray) -> None:
     labels = view.thin(kind.labels[view.window])
-    border = np.zeros(labels.shape, bool)
-    for axis in (0, 1):
-        differs = labels != np.roll(labels, 1, axis)
-        border |= differs | np.roll(differs, -1, axis)
+    border = shapes.borders(labels) & np.isin(labels, numbers)
     colour = np.round(255 * np.array(to_rgba(kind.colour, 0.8))).astype(np.uint8)
-    ax.imshow((border & np.isin(labels, numbers))[..., np.newaxis] * colour, extent=view.extent)
+    ax.imshow(border[..., np.newaxis] * colour, extent=view.extent)
 
 
 def _clear_of_small_shapes(
@@ -116,6 +113,6 @@ def _clear_of_small_shapes(
     for layer, (points, position) in lines.items():
         if np.ptp(points, axis=0).max() < 13 * point:
             position = np.array([position[0], points[:, 1].min() - 5 * point])
-        position = np.clip(position, margin + (left, top), (right, bottom) - margin)  # noqa: RUF005
+        position = np.clip(position, np.add((left, top), margin), (right, bottom) - margin)
         moved[layer] = shapes.Outline(points, position)
     return moved

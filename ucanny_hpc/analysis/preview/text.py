@@ -43,8 +43,8 @@ def _describe_reference(study: Study) -> Iterator[str]:
         + f" ({nested:,} inside another)" * bool(nested)
         + f", {cut:,} cut by the frame or the mask."
     )
-    dropped = ", ".join(f"{number:,} by {name}" for name, number in reference.dropped.items())
-    yield f"Regions dropped: {dropped}."
+    dropped = ", ".join(f"{name} {number:,}" for name, number in reference.dropped.items())
+    yield f"Regions dropped by each filter: {dropped}."
     if cut < reference.layer_count:
         areas = np.nanpercentile(reference.reference_area, [0, 50, 100])
         least, median, greatest = (f"{float(f'{area:.4g}'):,.10g}" for area in areas)

@@ -9,7 +9,7 @@ import xarray as xr
 from ucanny_hpc.analysis.plots.style import pretty_units
 from ucanny_hpc.sampling.distributions import Distribution
 from ucanny_hpc.store.reading import read_settings
-from ucanny_hpc.study.settings import Settings
+from ucanny_hpc.study.settings import CANNY, Settings
 from ucanny_hpc.study.values import PoissonNoise
 
 REFERENCES = {
@@ -30,6 +30,7 @@ REFERENCES = {
 }
 # Names in braces become citations.
 SUBPIXEL = "the area inside its sub-pixel outline {devernay}, corrected for curvature"
+COUNT = "the area of the pixels that bear its label"
 MEASURES = {
     "area": SUBPIXEL,
     "net_area": f"{SUBPIXEL}, less that of the objects nested in it",
@@ -59,12 +60,13 @@ NOT_OF_THE_METHOD = ("cluster", "workers", "chunk_size")
 def setting_rows(data: xr.Dataset) -> list[tuple[str, str, str]]:
     """Each setting's name, value and origin. Folders stay out of a file that will be shared."""
     settings = read_settings(data)
+    left_out = (*NOT_OF_THE_METHOD, *(CANNY if settings.segmenter else ()))
     origins = dict.fromkeys(data.attrs["automatic"], "chosen automatically")
     origins["pixel_size"] = data.attrs["pixel_size_source"]
     return [
         (name, _setting_text(getattr(settings, name), plain), origins.get(name, ""))
         for name, plain in settings.to_dict().items()
-        if plain is not None and name not in NOT_OF_THE_METHOD
+        if plain is not None and name not in left_out
     ]
 
 
@@ -79,6 +81,9 @@ def methods(data: xr.Dataset, summary: xr.Dataset) -> tuple[str, list[str]]:
     settings, results = read_settings(data), summary.attrs
     version = json.loads(data.attrs["versions"])["ucanny_hpc"]
     batches = f" in {results['batches']:,} independent batches" * (results["batches"] > 1)
+    measure = MEASURES[results["measure"]]
+    if settings.segmenter:
+        measure = measure.replace(SUBPIXEL, COUNT).replace(MEASURES["pixel_area"], COUNT)
     sentences = [
         f"Objects were measured with ucanny_hpc {version}, which propagates uncertainty through "
         "image segmentation {clarke} by the Monte Carlo method {jcgm}.",
@@ -89,9 +94,9 @@ def methods(data: xr.Dataset, summary: xr.Dataset) -> tuple[str, list[str]]:
         f"{batches} (seed {settings.seed}), every pixel was perturbed by {_noise(settings)}.",
         _scale(settings),
         "Each object of the unperturbed image was followed through the samples by overlap "
-        f"(intersection over union above 0.5) and measured as {MEASURES[results['measure']]}.",
+        f"(intersection over union above 0.5) and measured as {measure}.",
         "The method's own residual error was drawn into each value."
-        * (results["measure"] not in ("pixel_area", "region_area")),
+        * (results["measure"] not in ("pixel_area", "region_area") and not settings.segmenter),
         "Estimates are means, standard uncertainties are standard deviations, and intervals are "
         f"the {'probabilistically ' * (results['interval'] == 'symmetric')}{results['interval']} "
         f"{100 * results['coverage']:g}% coverage intervals {{jcgm}}, all over the samples that "
