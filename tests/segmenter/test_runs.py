@@ -16,6 +16,7 @@ from small_runs import files, plain
 import ucanny_hpc
 from ucanny_hpc import InputError
 from ucanny_hpc.study import segmenter_code
+from ucanny_hpc.study.segmenter import Segmenter
 
 WORKFLOWS = Path(__file__).parents[2] / "workflows"
 SETTINGS = {"noise": 25, "noise_correlation": 0, "samples": 12, "chunk_size": 4, "workers": 2}
@@ -79,6 +80,11 @@ def test_a_file_or_a_package_may_be_named(image, returning, name):
 def test_an_installed_function_may_be_named(discs):
     data = run((discs > 100).astype(np.uint8), "a.zarr", "skimage.measure:label", noise=0)
     assert data.area.sum("layer")[0] == np.count_nonzero(discs > 100)
+
+
+def test_a_library_is_never_imported_a_second_time(folder):
+    for name in ("json:loads", "numpy:sign"):
+        assert Segmenter.parse(name).located(folder).folder is None
 
 
 def test_a_function_is_taken_from_its_present_source(image, returning, folder):

@@ -41,8 +41,7 @@ def outlines(data: xr.Dataset, layers: np.ndarray) -> dict[int, Outline]:
     pitch = np.array([right - left, bottom - top]) / reference.shape[::-1]
     found = {}
     for layer, (rows, columns), inside in filled_layers(reference, layers):
-        # A level near 0 passes through the centres of the edge pixels that surround the region.
-        contours = contour_generator(z=np.pad(inside, 1)).lines(0.01)
+        contours = contour_generator(z=np.pad(inside, 1)).lines(0.5)
         contour = max((np.asarray(line) for line in contours), key=np.size)
         # Smoothed, so that the eye sees the shape and not the pixels' stairs.
         points = ndimage.gaussian_filter1d(contour[:-1], 1, axis=0, mode="wrap")

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import sysconfig
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -64,7 +65,8 @@ def source_file(folder: Path, module: str) -> Path | None:
 
 
 def _is_installed(folder: Path) -> bool:
-    return folder.name in ("site-packages", "dist-packages")
+    standard = folder.is_relative_to(sysconfig.get_path("stdlib"))
+    return standard or folder.name in ("site-packages", "dist-packages")
 
 
 def _name_of(function: Any) -> str:

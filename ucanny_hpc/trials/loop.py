@@ -48,7 +48,7 @@ class Follower(NamedTuple):
 def make_results(samples: int, layers: int) -> Results:
     types = (np.float64, np.float64, np.uint8, np.int32)
     by_layer = (np.empty((samples, layers), dtype) for dtype in types)
-    return Results(*by_layer, np.empty((samples, len(FIGURES))))
+    return Results._make([*by_layer, np.empty((samples, len(FIGURES)))])
 
 
 def paint_labels(grid: Grid, segments: Segments, regions: Regions) -> np.ndarray:

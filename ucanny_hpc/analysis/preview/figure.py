@@ -18,7 +18,7 @@ from ucanny_hpc.terminal import printable
 from ucanny_hpc.trials.stages import Stages, Window
 
 DPI = 128
-PANEL, NARROWEST, WIDEST_OVERVIEW = 512, 400, 1400
+PANEL, NARROWEST, WIDEST_PANEL, WIDEST_OVERVIEW = 512, 400, 640, 1400
 STRIP_ASPECT, STRIP_WIDTH = 2, 2064  # a wider image has its stages below it, not beside it
 LEFT, TOP, GAP, ROW_GAP = 70, 92, 16, 84
 
@@ -87,7 +87,7 @@ def _lay_out(overview: View, detail: View, panels: int) -> tuple[Box, list[Box]]
         width, height = _fit(detail, (STRIP_WIDTH - GAP) // 2, PANEL)
         left, top, across = LEFT, TOP + large.height + ROW_GAP + 2 * GAP, 2 + (width < 1.3 * PANEL)
     else:
-        width, height = _fit(detail, PANEL, PANEL)
+        width, height = _fit(detail, WIDEST_PANEL, PANEL)
         large = Box(
             LEFT, TOP, *_fit(overview, WIDEST_OVERVIEW, 2 * max(height, NARROWEST) + ROW_GAP)
         )

@@ -37,9 +37,9 @@ def _canny_panels(view: View, stages: CannyStages) -> list[Panel]:
     low, high = stages.low * stages.threshold_unit, stages.high * stages.threshold_unit
     weak, strong = (stages.suppressed & (stages.magnitude > level) for level in (low, high))
     magnitude = view.thin_lines(stages.magnitude)
-    # Scaled to the thresholds, which a hot pixel or one bright object would otherwise dwarf.
-    brightest = min(magnitude.max(), 3 * high or np.inf) or 1.0
-    gradient = colormaps["inferno"](magnitude / brightest, bytes=True)[..., :3]
+    # Not the largest, since a hot pixel would leave all else black.
+    brightest = np.percentile(stages.magnitude[strong], 95) if strong.any() else high or 1.0
+    gradient = colormaps["inferno"]((magnitude / brightest) ** 0.75, bytes=True)[..., :3]
 
     def lines(title: str, *marks: tuple[str, str, np.ndarray]) -> Panel:
         pixels = _dimmed(blurred)

@@ -59,6 +59,6 @@ def write_picture(figure: Figure, file: Path) -> None:
 
 def _render(figure: Figure, format: str) -> bytes:
     content = io.BytesIO()
-    quick = {"pil_kwargs": {"compress_level": 2}} if format == "png" else {}
+    quick: dict[str, Any] = {"pil_kwargs": {"compress_level": 2}} if format == "png" else {}
     figure.savefig(content, format=format, dpi="figure", **quick)
     return content.getvalue()
