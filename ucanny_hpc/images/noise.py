@@ -177,7 +177,12 @@ def _blank(tiles: np.ndarray) -> np.ndarray:
 
 
 def _clipped(tiles: np.ndarray) -> np.ndarray:
-    extreme = ((tiles == 0) | (tiles == 1)).astype(np.float32)
+    """Around the darkest or brightest value, if pixels pile up on it."""
+    extreme = np.zeros(tiles.shape, np.float32)
+    for depth in tiles, 1 - tiles:
+        second = depth.min(where=depth > 0, initial=1)
+        if np.count_nonzero(depth == 0) > np.count_nonzero(depth == second):
+            extreme[depth == 0] = 1
     return ndimage.uniform_filter(extreme, (1, 7, 7)) > 0.05
 
 

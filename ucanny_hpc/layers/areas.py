@@ -28,7 +28,7 @@ from ucanny_hpc.layers.regions import Regions
 
 # In pixels, for any closed curve: 2/3 lost by chords, and the rest to Sobel's wider smoothing
 # along an edge than across it.
-_POLYGON_SHORTFALL = 1.04
+_POLYGON_SHORTFALL = 1.1
 _LN2 = 0.6931471805599453
 NO_PEAK = 1.0
 
@@ -141,6 +141,6 @@ def measure_areas(
             # The outline of a point has a share of 1/2, so more than that is not blur.
             share = min(np.pi * variance / polygon, 0.5)
             corners = min(share * max(bending - 1, 0), 0.3)
-            correction = share * (1 - 0.55 * share - 30 * share**5 - 1.7 * corners)
-            regions.area[region] = polygon * (1 + correction) + _POLYGON_SHORTFALL
+            correction = share * (1 - 0.86 * share - 19 * share**5 - 1.8 * corners)
+            regions.area[region] = polygon * (1 + correction) + _POLYGON_SHORTFALL + 3.4 * share
             regions.edge_variance[region], regions.corners[region] = variance, corners

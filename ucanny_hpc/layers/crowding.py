@@ -31,26 +31,30 @@ def _mark_surroundings(grid: Grid, points: np.ndarray, plane: np.ndarray, on: bo
 
 
 @inline
-def _shift(grid: Grid, planes: Planes, own: np.ndarray, point: int, variance: float) -> float:
-    """The shift of one point toward its brighter side."""
+def _shift(
+    grid: Grid, planes: Planes, own: np.ndarray, point: int, variance: float
+) -> tuple[float, bool]:
+    """Return how far one point is moved, and whether another edge meets the outline there."""
     reach = min(int(4 * np.sqrt(variance)), _LONGEST_REACH)
     y, x = divmod(point, grid.stride)
     normal_y, normal_x = UNIT_VECTORS[planes.direction[point]]
     left, right, total = max(x - reach, 0), min(x + reach + 1, grid.width), 0.0
+    met = False
     for row in range(max(y - reach, grid.margin), min(y + reach + 1, grid.margin + grid.height)):
         start = row * grid.stride + left
-        others = bits_from(planes.edges, start) & ~bits_from(own, start)
-        others &= (1 << (right - left)) - 1
+        others = bits_from(planes.edges, start) | bits_from(planes.closed, start)
+        others &= ~bits_from(own, start) & ((1 << (right - left)) - 1)
         while others:
             column = lowest_bit(others)
             others &= others - 1
             other_y, other_x = UNIT_VECTORS[planes.direction[start + column]]
             gradient = planes.magnitude[start + column] * (other_y * normal_y + other_x * normal_x)
             dy, dx = row - y, left + column - x
+            met |= max(abs(dy), abs(dx)) <= 2
             weight = np.exp(-(dy * dy + dx * dx) / (2 * variance))
             total += gradient * (dy * normal_y + dx * normal_x) * weight
     shift = total / (max(planes.magnitude[point], 1e-30) * np.sqrt(2 * np.pi * variance))
-    return min(max(shift, -np.sqrt(variance)), np.sqrt(variance))
+    return min(abs(shift), np.sqrt(variance)), met
 
 
 @entry
@@ -61,17 +65,19 @@ def measure_crowding(
     outlines: Outlines,
     own: np.ndarray,
     moved: np.ndarray,
+    junctions: np.ndarray,
 ) -> None:
-    """Set moved[r] to the area by which other edges move kept region r's outline, either way.
-
-    `own` is an empty bit plane.
+    """Set moved[r] to the area by which other edges move kept region r's outline, either way,
+    and junctions[r] to the number of places where they meet it. `own` is an empty bit plane.
     """
     for region in range(1, regions.count[0] + 1):
         if regions.kept[region]:
             points = outlines.points[outlines.first[region] : outlines.first[region + 1]]
             _mark_surroundings(grid, points, own, np.bool_(True))
-            variance, total = regions.edge_variance[region], 0.0
+            variance, met_before = regions.edge_variance[region], False
             for k in range(0, len(points), _EVERY):
-                total += _shift(grid, planes, own, np.int64(points[k]), variance)
+                shift, met = _shift(grid, planes, own, np.int64(points[k]), variance)
+                moved[region] += shift * _EVERY
+                junctions[region] += met and not met_before
+                met_before = met
             _mark_surroundings(grid, points, own, np.bool_(False))
-            moved[region] = abs(total) * _EVERY

@@ -17,16 +17,20 @@ def model_uncertainty(pipeline: Pipeline, work: Workspace) -> np.ndarray:
     area = np.maximum(regions.area[:count], 1)
     blur = np.minimum(np.pi * regions.edge_variance[:count], area)
     share = blur / area
-    moved = np.zeros(count)
+    moved, junctions = np.zeros((2, count))
     own = make_bit_plane(pipeline.grid)
-    measure_crowding(pipeline.grid, work.planes, regions, work.outlines, own, moved)
+    measure_crowding(pipeline.grid, work.planes, regions, work.outlines, own, moved, junctions)
 
     perimeter = np.diff(work.outlines.first[: count + 1])
-    sampling = (0.17 if _is_binary(pipeline) else 0.015) * np.sqrt(perimeter)
-    small = blur * share * (0.12 + 4 * share**2)
-    corners = 0.5 * blur * regions.corners[:count]
-    crowding = 1.5 * moved
-    total = np.sqrt(sampling**2 + small**2 + corners**2 + crowding**2)
+    terms = (
+        (0.17 if _is_binary(pipeline) else 0.015) * np.sqrt(perimeter),  # sampling by pixels
+        0.9 / np.maximum(blur, 3),  # an edge too narrow for the parabola
+        blur * share * (0.12 + 3.5 * share**2),  # an object not much wider than its edge
+        1.9 * blur * np.maximum(regions.corners[:count] - 0.012, 0),
+        2.6 * moved,  # the observed edges are already further apart than the true ones
+        0.4 * blur * np.sqrt(junctions),
+    )
+    total = np.linalg.norm(terms, axis=0)
     # The last digits depend on the maths library, and must not reach the samples.
     return np.round(total, 3)
 
