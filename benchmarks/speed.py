@@ -1,0 +1,124 @@
+"""Times `ucanny_hpc.run` on one core, beside OpenCV. Prints the tables of docs/performance.md.
+
+    python benchmarks/speed.py [scenes] [options] [growth] [--images FILE ...]
+
+Our times are wall times of the whole call: preparing, sampling, matching and writing the store,
+but not compiling. Run it on an idle machine.
+"""
+
+import argparse
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from peers import HIGH, LOW, NOISE, SCENES, Scene, draw, opencv_sampler, skimage_sampler
+
+import ucanny_hpc
+from ucanny_hpc.store.reading import read_settings
+
+PIXELS = 2_000_000_000  # sampled in each timed run
+ROUNDS = 3
+
+
+def peer_seconds(sample: Callable[[], Any], pixels: int, budget: int = 20_000_000) -> float:
+    """The best of five short timings of one sample."""
+    repeats, timings = max(1, budget // pixels), []
+    for _ in range(5):
+        start = time.perf_counter()
+        for _ in range(repeats):
+            sample()
+        timings.append((time.perf_counter() - start) / repeats)
+    return min(timings)
+
+
+def our_seconds(image: Any, samples: int, **settings: Any) -> tuple[float, Any]:
+    """Return the time for each sample of one run, and its resolved settings."""
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        data = ucanny_hpc.run(
+            image, Path(folder, "run.zarr"), samples=samples, workers=1, quiet=True, **settings
+        )
+        return (time.perf_counter() - start) / samples, read_settings(data)
+
+
+def scene_settings(scene: Scene) -> dict[str, Any]:
+    blur = {"sigma": scene.sigma, "kernel_size": scene.kernel_size}
+    return {"noise": NOISE, "low": LOW, "high": HIGH, **blur}
+
+
+def race(name: str, image: np.ndarray, **settings: Any) -> None:
+    """Take turns with OpenCV, which is given our blur, and keep the best time of each."""
+    ours = opencv = np.inf
+    grey = np.interp(image, (image.min(), image.max()), (0, 255)).astype(np.uint8)
+    grey = image if image.dtype == np.uint8 else grey
+    for _ in range(ROUNDS):
+        seconds, resolved = our_seconds(image, -(-PIXELS // image.size), **settings)
+        blur = resolved.sigma.median, resolved.kernel_size
+        ours = min(ours, seconds)
+        opencv = min(opencv, peer_seconds(opencv_sampler(grey, *blur), image.size))
+    skimage = peer_seconds(skimage_sampler(grey, *blur), image.size, budget=1_000_000)
+    times = " | ".join(f"{t / image.size * 1e9:.2f}" for t in (ours, opencv, skimage))
+    size = " x ".join(map(str, image.shape))
+    print(f"| {name} | {size} | {times} | {opencv / ours:.1f} | {skimage / ours:.0f} |", flush=True)
+
+
+def race_heading() -> None:
+    print("\nNanoseconds a pixel, and how many times faster we are.\n")
+    print("| Image | Pixels | Ours | OpenCV | scikit-image | x OpenCV | x scikit-image |")
+    print("|---" * 7 + "|")
+
+
+def scenes() -> None:
+    race_heading()
+    for name, scene in SCENES.items():
+        race(name, draw(scene), **scene_settings(scene))
+
+
+def options() -> None:
+    image, plain = draw(SCENES["dense"]), scene_settings(SCENES["dense"])
+    variants = {
+        "plain": (image, {}),
+        "uncertain blur, 1.5:2": (image, {"sigma": "1.5:2"}),
+        "noise map": (image, {"noise": np.full(image.shape, NOISE)}),
+        "Poisson noise": (image, {"noise": "poisson(0.2, 3)"}),
+        "noise correlated over 1 pixel": (image, {"noise": 2, "noise_correlation": 1}),
+        "noise correlated over 2 pixels": (image, {"noise": 2, "noise_correlation": 2}),
+        "16-bit": (image.astype(np.uint16) * 257, {"noise": NOISE * 257}),
+        "float": (image / 255, {"noise": NOISE / 255}),
+        **{
+            f"filter {name}": (image, {"filter": name, "kernel_size": None})
+            for name in ("gaussian-derivative", "adate", "adate-centred")
+        },
+        "interpolated suppression": (image, {"suppression": "interpolated"}),
+    }
+    best = dict.fromkeys(variants, np.inf)
+    for _ in range(ROUNDS):
+        for name, (pixels, changes) in variants.items():
+            best[name] = min(best[name], our_seconds(pixels, 2000, **plain | changes)[0])
+    print("\n| The dense scene with | Cost over the plain case |\n|---|---|")
+    for name, seconds in list(best.items())[1:]:
+        print(f"| {name} | {seconds / best['plain']:.2f} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["scenes", "options"])
+    parser.add_argument("--images", nargs="+", default=[], help="files to run with no settings")
+    arguments = parser.parse_args()
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    our_seconds(draw(SCENES["small"]), 100)  # compiles
+    for part in arguments.parts:
+        {"scenes": scenes, "options": options, "none": lambda: None}[part]()
+    if arguments.images:
+        race_heading()
+    for path in arguments.images:
+        race(Path(path).name, ucanny_hpc.read_image(path).values)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,10 @@
+# conda env create -f environment.yml, from this folder. pyproject.toml lists the dependencies.
+name: ucanny
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11,<3.14
+  - pip
+  - pip:
+      - --editable .[em]
