@@ -54,12 +54,19 @@ def scenario(cluster, local_result, tmp_path):
 
 @pytest.fixture(scope="session")
 def expiring(cluster, local_result, tmp_path_factory):
-    """Runs whose worker and whose driver reach their wall time, which is at least a minute."""
-    worker, driver = (Scenario(cluster, tmp_path_factory.mktemp("expiring")) for _ in range(2))
+    """Runs that reach a wall time, which SLURM makes at least a minute."""
+    worker, driver, surprised = scenarios = [
+        Scenario(cluster, tmp_path_factory.mktemp("expiring")) for _ in range(3)
+    ]
     worker.profile("stall", walltime="00:01:00")
     worker.run = worker.ucanny("run")
     driver.profile("stall", driver={"walltime": "00:01:00"})
-    driver.submit = driver.ucanny("submit")
-    yield {"worker": worker, "driver": driver}
-    worker.close()
-    driver.close()
+    surprised.profile("stall")
+    for scenario in (driver, surprised):
+        scenario.finish(scenario.ucanny("submit"))
+    surprised.stalled()
+    (job,) = surprised.jobs("driver", "RUNNING")
+    surprised.call("scontrol", "update", f"JobId={job}", "TimeLimit=1")
+    yield {"worker": worker, "driver": driver, "surprised driver": surprised}
+    for scenario in scenarios:
+        scenario.close()

@@ -106,6 +106,19 @@ def test_drivers_that_finish_nothing_are_not_replaced_for_ever(scenario):
     scenario.assert_nothing_left()
 
 
+def test_plan_that_changed_in_the_store_is_not_run(scenario):
+    scenario.profile(driver={"job_extra_directives": ["--hold"]})
+    scenario.finish(scenario.ucanny("submit"))
+    assert "State: submitted" in scenario.status()
+    plan = scenario.ledger.folder / "plan.json"
+    plan.write_text(plan.read_text().replace('"seed": 0', '"seed": 1'))
+    scenario.call("scontrol", "release", *scenario.jobs())
+    scenario.wait_for_queue()
+
+    assert "plan.json has changed" in scenario.status()
+    assert ucanny_hpc.status(scenario.store).done == 0
+
+
 def test_cancelling_the_driver_ends_a_submitted_run(scenario):
     scenario.profile("stall")
     driver = scenario.finish(scenario.ucanny("submit")).split("Submitted job ")[1].split()[0]

@@ -8,7 +8,7 @@ from slurm_scenario import SLURM, STUDY, assert_same_bits, eventually
 
 import ucanny_hpc
 
-# Started with the first test and checked by the last two, so that the others fill the wait.
+# Started with the first test and checked by the last ones, so that the others fill the wait.
 pytestmark = pytest.mark.usefixtures("expiring")
 
 
@@ -98,12 +98,14 @@ def test_one_allocation(scenario, local_result):
     scenario.assert_nothing_left()
 
 
-def test_driver_hands_over_before_its_wall_time(expiring, local_result):
-    scenario = expiring["driver"]
-    scenario.finish(scenario.submit)
+@pytest.mark.parametrize("which", ["driver", "surprised driver"])
+def test_driver_hands_over_at_its_wall_time(expiring, local_result, which):
+    scenario = expiring[which]
     scenario.wait_for_queue()
 
-    assert "the next driver takes over" in scenario.ledger.driver_log.read_text()
+    log = scenario.ledger.driver_log.read_text()
+    assert "the next driver takes over" in log
+    assert ("DUE TO TIME LIMIT" in log) == (which == "surprised driver")
     assert "The submitted run finished" in scenario.status()
     assert_same_bits(scenario.store, local_result)
     scenario.assert_nothing_left()

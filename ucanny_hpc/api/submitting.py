@@ -1,6 +1,7 @@
 """Queue a run's driver as a SLURM job. Run as a module, this is that job."""
 
 import contextlib
+import hashlib
 import json
 import os
 import sys
@@ -37,7 +38,12 @@ def submit(plan: Plan, store: str | os.PathLike[str], *, overwrite: bool = False
     if plan.settings.cluster == "local":
         raise InputError("Name the site's profile with --cluster site.yaml, or use `ucanny run`.")
     folder = Path(store).expanduser().resolve()
-    request = relay.Request(str(folder), read_profile(Path(plan.settings.cluster)), overwrite)
+    cases = [
+        [case.name, str(case.source), case.settings.to_typed(), case.swept] for case in plan.cases
+    ]
+    text = json.dumps(cases).encode()
+    profile = read_profile(Path(plan.settings.cluster))
+    request = relay.Request(str(folder), profile, hashlib.sha256(text).hexdigest(), overwrite)
     ledger = request.ledger
     check_profile(request.profile, ledger)
     request.batch().check()
@@ -46,13 +52,9 @@ def submit(plan: Plan, store: str | os.PathLike[str], *, overwrite: bool = False
         _check_study(plan, folder, overwrite)
         relay.refuse_second_run(ledger)  # again, now that no other can come between
         clear_leftovers(state)
-        cases = [
-            [case.name, str(case.source), case.settings.to_typed(), case.swept]
-            for case in plan.cases
-        ]
         with explained_write_errors(folder):
             ledger.folder.mkdir(exist_ok=True)
-            (ledger.folder / _PLAN).write_text(json.dumps(cases))
+            (ledger.folder / _PLAN).write_bytes(text)
             return relay.start(request)
 
 
@@ -93,7 +95,10 @@ def drive(request: relay.Request) -> int:
 
 
 def _execute(request: relay.Request, leg: relay.Leg) -> int:
-    cases = json.loads((request.ledger.folder / _PLAN).read_text())
+    text = (request.ledger.folder / _PLAN).read_bytes()
+    if hashlib.sha256(text).hexdigest() != request.plan_hash:
+        raise InputError(f"{request.ledger.folder / _PLAN} has changed. Submit the study again.")
+    cases = json.loads(text)
     plan = Plan(
         tuple(
             Case(name, Path(source), Settings(**settings), swept)

@@ -39,6 +39,7 @@ class Request:
 
     store: str
     profile: Profile
+    plan_hash: str  # the plan is too long for a script, and can name code to run
     overwrite: bool = False
     done_before: int | None = None  # samples in the store when the previous driver started
     idle_drivers: int = 0
