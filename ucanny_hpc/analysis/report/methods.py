@@ -120,15 +120,19 @@ def _segmentation(settings: Settings) -> str:
         "relative": "as fractions of the largest gradient",
         "absolute": "in grey levels per pixel",
     }[settings.threshold_scale]
-    bridging = f" Gaps of up to {settings.bridge} pixels were bridged." * bool(settings.bridge)
-    smallest = f" Regions under {settings.min_area:g} pixels were ignored." * bool(
-        settings.min_area
-    )
+    steps = {
+        f" Gaps of up to {settings.bridge} pixels were bridged.": settings.bridge,
+        f" Edges across an object were erased if weaker than {settings.texture} of its outline.": (
+            settings.bridge and settings.texture
+        ),
+        f" Regions under {settings.min_area:g} pixels were ignored.": settings.min_area,
+    }
+    cleaning = "".join(sentence for sentence, applied in steps.items() if applied)
     return (
         f"Edges{colour} were found by Canny's method {{canny}} with "
         f"{FILTERS[plain.get('filter', 'gaussian-sobel')]}. The blur's width in pixels was "
         f"{_drawn(settings.sigma)}, and the hysteresis thresholds, {scale}, were "
-        f"{_drawn(settings.low)} (lower) and {_drawn(settings.high)} (upper).{bridging}{smallest}"
+        f"{_drawn(settings.low)} (lower) and {_drawn(settings.high)} (upper).{cleaning}"
     )
 
 
