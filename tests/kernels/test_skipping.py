@@ -6,6 +6,8 @@ from ucanny_hpc.images.phantoms import render, smooth_shape
 from ucanny_hpc.study import pipeline
 from ucanny_hpc.trials.runner import Trials
 
+FILTERS = ("gaussian-sobel", "gaussian-derivative", "adate", "adate-centred")
+
 
 def sparse_scene(rng):
     """Objects from clear to barely there, one of them across the frame."""
@@ -24,7 +26,7 @@ def everything(trials):
     return result | {"labels": np.stack(labels)}
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(48))
 def test_skipping_changes_no_result(seed, monkeypatch):
     rng = np.random.default_rng(seed)
     image, low = sparse_scene(rng), rng.uniform(0.12, 0.3)
@@ -38,6 +40,8 @@ def test_skipping_changes_no_result(seed, monkeypatch):
         low=f"{low * unit}:{1.3 * low * unit}",
         high=1.5 * low * unit,
         threshold_scale=scale,
+        filter=FILTERS[max(seed // 8 - 2, 0)],
+        suppression=("sector", "interpolated")[seed // 2 % 2],
         closing=int(rng.integers(0, 3)),
         bridge=int(rng.choice([0, 10])),
         mask=rng.random(image.shape) > 0.001 if seed % 3 == 0 else None,

@@ -60,13 +60,15 @@ def extent(data: xr.Dataset | xr.DataArray) -> tuple[float, float, float, float]
 
 
 def backdrop(data: xr.Dataset, longest: int) -> np.ndarray:
-    """The image as 8-bit grey, stretched past any hot pixels, at most `longest` pixels a side."""
+    """The image as 8-bit grey or RGB, stretched past hot pixels, at most `longest` a side."""
     step = -(-max(data.sizes["y"], data.sizes["x"]) // longest)
     thinned = data.isel(y=slice(None, None, step), x=slice(None, None, step))
-    grey = along(thinned, "image", "y", "x").astype(np.float64)
-    measured = along(thinned, "mask", "y", "x") if "mask" in data else np.ones(grey.shape, bool)
+    axes = ("y", "x", "channel") if "channel" in data.dims else ("y", "x")
+    grey = along(thinned, "image", *axes).astype(np.float64)
+    measured = along(thinned, "mask", "y", "x") if "mask" in data else np.ones(grey.shape[:2], bool)
     darkest, brightest = np.percentile(grey[measured], [0.1, 99.9]) if measured.any() else (0, 0)
     if darkest == brightest:
         darkest, brightest = grey.min(), grey.max()
     scaled = np.clip((grey - darkest) / (brightest - darkest or 1), 0, 1)
-    return np.round(255 * np.where(measured, scaled, 0.5)).astype(np.uint8)
+    scaled[~measured] = 0.5
+    return np.round(255 * scaled).astype(np.uint8)

@@ -5,9 +5,7 @@ from typing import Any
 import numpy as np
 
 from ucanny_hpc.edges.grid import unpack_bits
-from ucanny_hpc.sampling.pixel_noise import UNPERTURBED
 from ucanny_hpc.study.automatic import resolve_detection
-from ucanny_hpc.study.inputs import reference_values
 from ucanny_hpc.study.noise_model import resolve_noise
 from ucanny_hpc.study.pipeline import Pipeline
 from ucanny_hpc.study.prepare import measured_pixels, read_selection
@@ -31,5 +29,5 @@ def canny(image: Any, **settings: Any) -> np.ndarray:
     pixels = measured_pixels(selection, given)
     resolved = resolve_detection(pixels, resolve_noise(selection, given))
     pipeline = Pipeline(pixels, resolved)
-    planes = pipeline.segment(pipeline.edge_draw(UNPERTURBED, *reference_values(resolved))).planes
+    planes = pipeline.detect(pipeline.reference_draw())
     return np.ascontiguousarray(unpack_bits(pipeline.grid, planes.edges))

@@ -29,6 +29,7 @@ LABEL_CHUNK_PIXELS = MAX_PLANE_CHUNK_PIXELS // 8  # small enough to be compresse
 
 def seconds_per_sample(study: Study) -> float:
     per_pixel = SEGMENTER_SECONDS_PER_PIXEL if study.settings.segmenter else SECONDS_PER_PIXEL
+    per_pixel *= 2 if study.settings.in_colour else 1  # for each of its three values
     return (1 + len(set(mixes(study)))) * (
         SECONDS_PER_SAMPLE
         + per_pixel * study.image.size
@@ -57,7 +58,7 @@ def choose_chunking(study: Study, fewest_tasks: int) -> Chunking:
     samples = min(settings.chunk_size or _round_up(size), largest)
 
     kept = kept_sample_count(settings.keep_labels, samples)
-    label_chunks = math.ceil(kept / max(1, LABEL_CHUNK_PIXELS // study.image.size))
+    label_chunks = math.ceil(kept / max(1, LABEL_CHUNK_PIXELS // math.prod(study.shape)))
     labels = math.ceil(kept / label_chunks) if kept else 1
     if kept_sample_count(settings.keep_labels, samples + 1) > samples:
         while samples % labels:

@@ -28,12 +28,16 @@ _STEPS = FIRST_DIAGONAL / math.tan(math.pi / 8)
 
 
 @inline
-def encode_direction(along_x: Lanes, along_y: Lanes) -> Lanes:
+def exact_slope(along_x: Lanes, along_y: Lanes) -> Lanes:
     size_x, size_y = absolute(along_x), absolute(along_y)
-    slope = minimum(size_x, size_y) / maximum(maximum(size_x, size_y), 1e-30)
+    return minimum(size_x, size_y) / maximum(maximum(size_x, size_y), 1e-30)
+
+
+@inline
+def encode_direction(along_x: Lanes, along_y: Lanes, slope: Lanes) -> Lanes:
     return (
         to_integers(slope * _STEPS)
-        | where(size_y > size_x, STEEP, 0)
+        | where(absolute(along_y) > absolute(along_x), STEEP, 0)
         | where(along_x < 0, LEFTWARD, 0)
         | where(along_y < 0, UPWARD, 0)
     )

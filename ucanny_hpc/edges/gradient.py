@@ -1,14 +1,44 @@
-"""The gradient of the blurred image, in grey levels per pixel (equations 3 to 7)."""
+"""The gradient, in grey levels per pixel (equations 3 to 7), or in colour Lab units per pixel."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from ucanny_hpc.compiled.bits import bits_from
 from ucanny_hpc.compiled.jit import inline, kernel
-from ucanny_hpc.compiled.lanes import Lanes, multiply_add, square_root, unpack, where
+from ucanny_hpc.compiled.lanes import (
+    Lanes,
+    maximum,
+    multiply_add,
+    repeat,
+    square_root,
+    unpack,
+    where,
+)
 from ucanny_hpc.compiled.memory import load, store
 from ucanny_hpc.compiled.rows import Blocks, Ring, blocks_of, row_start
-from ucanny_hpc.edges.directions import encode_direction
+from ucanny_hpc.edges.colour import CHANNELS, RGB, Colour
+from ucanny_hpc.edges.directions import encode_direction, exact_slope
 from ucanny_hpc.edges.grid import Grid, pixel_at
+
+Rows = tuple[int, int, int]  # where a block lies in the row above, its own and the row below
+
+
+class Filtered(NamedTuple):
+    """Panels side by side: each channel smoothed, then its x and y derivatives if it has three."""
+
+    ring: Ring
+    panel: int  # columns from one to the next
+    per_channel: int
+
+
+class Polar(NamedTuple):
+    """Where the gradient goes."""
+
+    magnitude: np.ndarray
+    direction: np.ndarray
+    linear: np.ndarray  # in colour, its size in the image's own values
+    slopes: Ring  # finer than `direction`; a single row if they are not wanted
 
 
 @inline
@@ -23,44 +53,91 @@ def _sobel(values: np.ndarray, above: int, centre: int, below: int) -> tuple[Lan
 
 
 @inline
-def store_polar(
-    pixel: int,
-    computed: np.ndarray,
-    along_x: Lanes,
-    along_y: Lanes,
-    magnitude: np.ndarray,
-    direction: np.ndarray,
-) -> None:
-    size = square_root(multiply_add(along_x, along_x, along_y * along_y))
-    known = unpack(bits_from(computed, pixel))
-    store(magnitude, pixel, where(known, size, 0.0))
-    store(direction, pixel, where(known, encode_direction(along_x, along_y), 0))
+def _components(filtered: Filtered, rows: Rows, channel: int) -> tuple[Lanes, Lanes]:
+    values, panel = filtered.ring.values, filtered.panel
+    shift = channel * filtered.per_channel * panel
+    above, centre, below = rows[0] + shift, rows[1] + shift, rows[2] + shift
+    if filtered.per_channel == 1:
+        return _sobel(values, above, centre, below)
+    return load(values, centre + panel), load(values, centre + 2 * panel)
 
 
 @inline
-def replicate_magnitude(grid: Grid, top: int, bottom: int, magnitude: np.ndarray) -> None:
-    """Give suppression a neighbour past each side."""
-    for y in range(max(top, 0), min(bottom, grid.height)):
-        first, last = pixel_at(grid, y, 0), pixel_at(grid, y, grid.width - 1)
-        magnitude[np.uint64(first - 1)] = magnitude[np.uint64(first)]
-        magnitude[np.uint64(last + 1)] = magnitude[np.uint64(last)]
+def _steepest_in_lab(filtered: Filtered, rows: Rows) -> tuple[Lanes, Lanes, Lanes]:
+    """Return the greatest rate of change of colour, and its axis as (x, y) (Di Zenzo, 1986)."""
+    xx = yy = xy = repeat(0.0)
+    for channel in range(RGB, CHANNELS):
+        x, y = _components(filtered, rows, channel)
+        xx, yy, xy = multiply_add(x, x, xx), multiply_add(y, y, yy), multiply_add(x, y, xy)
+    excess = (xx - yy) * 0.5
+    root = square_root(multiply_add(excess, excess, xy * xy))
+    lifted = maximum(root, 1e-15)
+    x, y = where(excess >= 0, lifted + excess, xy), where(excess >= 0, xy, lifted - excess)
+    length = square_root(multiply_add(x, x, y * y))
+    return square_root(multiply_add(xx + yy, 0.5, root)), x / length, y / length
+
+
+@inline
+def _colour_gradient(filtered: Filtered, colour: Colour, rows: Rows) -> tuple[Lanes, Lanes, Lanes]:
+    """Return the Lab gradient as (x, y), and the rate of change of red, green and blue along it.
+
+    A change of hue has no brighter side, so the gradient points away from the typical colour.
+    """
+    size, axis_x, axis_y = _steepest_in_lab(filtered, rows)
+    squares = away = repeat(0.0)
+    for channel in range(RGB):
+        x, y = _components(filtered, rows, channel)
+        rate = multiply_add(x, axis_x, y * axis_y) * (255 * colour.unit)
+        value = load(
+            filtered.ring.values, rows[1] + channel * filtered.per_channel * filtered.panel
+        )
+        squares = multiply_add(rate, rate, squares)
+        away = multiply_add(rate, value - colour.typical[channel], away)
+    size = where(away < 0, 0.0 - size, size)
+    return size * axis_x, size * axis_y, square_root(squares)
+
+
+@inline
+def _replicate_sides(grid: Grid, y: int, magnitude: np.ndarray) -> None:
+    """Give each pixel a neighbour on either side."""
+    first, last = pixel_at(grid, y, 0), pixel_at(grid, y, grid.width - 1)
+    magnitude[np.uint64(first - 1)] = magnitude[np.uint64(first)]
+    magnitude[np.uint64(last + 1)] = magnitude[np.uint64(last)]
 
 
 @kernel
-def sobel_rows(
+def gradient_rows(
     grid: Grid,
-    blurred: Ring,
+    filtered: Filtered,
+    colour: Colour,
     computed: np.ndarray,
     blocks: Blocks,
     top: int,
     bottom: int,
-    magnitude: np.ndarray,
-    direction: np.ndarray,
+    polar: Polar,
 ) -> None:
+    ring, slopes = filtered.ring, polar.slopes
     for y in range(max(top, 0), min(bottom, grid.height)):
-        above, centre = row_start(blurred, max(y - 1, 0)), row_start(blurred, y)
-        below = row_start(blurred, min(y + 1, grid.height - 1))
+        above, centre = row_start(ring, max(y - 1, 0)), row_start(ring, y)
+        below = row_start(ring, min(y + 1, grid.height - 1))
         for block in blocks_of(blocks, y):
             x = np.int64(blocks.columns[block])
-            along_x, along_y = _sobel(blurred.values, above + x, centre + x, below + x)
-            store_polar(pixel_at(grid, y, x), computed, along_x, along_y, magnitude, direction)
+            rows, pixel = (above + x, centre + x, below + x), pixel_at(grid, y, x)
+            known = unpack(bits_from(computed, pixel))
+            if colour.channels == 1:
+                along_x, along_y = _components(filtered, rows, np.int64(0))
+            else:
+                along_x, along_y, linear = _colour_gradient(filtered, colour, rows)
+                store(polar.linear, pixel, where(known, linear, 0.0))
+            size = square_root(multiply_add(along_x, along_x, along_y * along_y))
+            store(polar.magnitude, pixel, where(known, size, 0.0))
+            slope = exact_slope(along_x, along_y)
+            store(
+                polar.direction, pixel, where(known, encode_direction(along_x, along_y, slope), 0)
+            )
+            if len(slopes.values) > 1:
+                store(slopes.values, row_start(slopes, y) + x, slope)
+    for y in range(max(top, 0), min(bottom, grid.height)):
+        _replicate_sides(grid, y, polar.magnitude)
+        if colour.channels > 1:
+            _replicate_sides(grid, y, polar.linear)

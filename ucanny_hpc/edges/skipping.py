@@ -15,6 +15,7 @@ from ucanny_hpc.compiled.filtering import BAND
 from ucanny_hpc.compiled.lanes import LANES
 from ucanny_hpc.compiled.rows import Blocks
 from ucanny_hpc.edges.detector import Detector, EdgeDraw, detect_edges, make_planes, make_rings
+from ucanny_hpc.edges.filters import Chain, chains, combined
 from ucanny_hpc.edges.grid import Grid, as_image, pack_bits, unpack_bits
 from ucanny_hpc.sampling.pixel_noise import UNPERTURBED
 
@@ -22,9 +23,6 @@ from ucanny_hpc.sampling.pixel_noise import UNPERTURBED
 RISK = 1e-13
 _CELL = 4  # columns that are planned as one
 _STEP = LANES // 2  # blocks start on a cache line
-
-# One axis of a gradient filter: masks applied in turn, each with the sides replicated.
-Chain = tuple[np.ndarray, np.ndarray]
 
 
 def skip_quiet_blocks(
@@ -36,16 +34,16 @@ def skip_quiet_blocks(
     blurs between its neighbours stray from them. `threshold` is the lowest that can be drawn.
     """
     grid, image = detector.grid, detector.image
-    if image.quantiser.on:
-        return detector  # clipping is not linear
-    chains = [_chains(mask) for mask in masks]
+    if image.quantiser.on or detector.colour.channels > 1:
+        return detector  # neither clipping nor Lab is linear
+    filters = [chains(pair) for pair in masks]
     sds = math.sqrt(2 * math.log(2 * grid.height * grid.width / RISK))
-    gain = np.max([_noise_gain(*pair, image.correlation, grid) for pair in chains], axis=0)
+    gain = np.max([_noise_gain(*pair, image.correlation, grid) for pair in filters], axis=0)
     # Entry (i, j) holds i rows and j columns from the frame, and the last in the interior.
     reach = 1.01 * sds * float(image.deviation.max()) * gain
     if not detector.relative and reach.min() >= threshold:
         return detector
-    reach += float(np.ptp(image.values[:, : grid.width])) * _interpolation_error(chains)
+    reach += float(np.ptp(image.values[:, : grid.width])) * _interpolation_error(filters)
 
     least, most = _unperturbed_range(detector, masks[::2])
     rows, columns = (
@@ -66,20 +64,15 @@ def skip_quiet_blocks(
     return _restrict(detector, wanted, masks, margin)
 
 
-def _chains(blur: np.ndarray) -> tuple[Chain, Chain]:
-    """Return the filter along a component's own axis, and across it."""
-    return (blur, np.array([-0.5, 0, 0.5])), (blur, np.array([0.25, 0.5, 0.25]))
-
-
 def _responses(chain: Chain, correlation: np.ndarray, size: int) -> np.ndarray:
-    """Row d holds the weight of each white noise value in the result d pixels from a side."""
+    """Row d holds the weight of each white noise value in the result d pixels from the start."""
     reach = sum(len(mask) // 2 for mask in chain)
     length = min(size, 2 * reach + 1)
     weights = np.eye(length, length + len(correlation) - 1, len(correlation) // 2)
     weights = ndimage.correlate1d(weights, correlation, 1, mode="constant")
     for mask in chain:
         weights = ndimage.correlate1d(weights, mask, 0, mode="nearest")
-    return weights[: (length + 1) // 2]
+    return weights
 
 
 def _noise_gain(along: Chain, across: Chain, correlation: np.ndarray, grid: Grid) -> np.ndarray:
@@ -87,7 +80,9 @@ def _noise_gain(along: Chain, across: Chain, correlation: np.ndarray, grid: Grid
     moments = []
     for size in (grid.height, grid.width):
         a, b = _responses(along, correlation, size), _responses(across, correlation, size)
-        moments.append([(a * a).sum(axis=1), (b * b).sum(axis=1), np.abs((a * b).sum(axis=1))])
+        sums = np.abs([(a * a).sum(axis=1), (b * b).sum(axis=1), (a * b).sum(axis=1)])
+        # A mask need not be symmetric, so take the worse of the two sides.
+        moments.append(np.maximum(sums, sums[:, ::-1])[:, : (len(a) + 1) // 2])
     (along_y, across_y, shared_y), (along_x, across_x, shared_x) = moments
     variance = np.maximum(np.outer(along_y, across_x), np.outer(across_y, along_x))
     return np.sqrt(variance + np.outer(shared_y, shared_x))
@@ -97,13 +92,12 @@ def _depths(size: int, count: int) -> np.ndarray:
     return np.minimum(np.minimum(np.arange(size), np.arange(size)[::-1]), count - 1)
 
 
-def _interpolation_error(chains: list[tuple[Chain, Chain]]) -> float:
+def _interpolation_error(filters: list[tuple[Chain, Chain]]) -> float:
     """How far a gradient between two tried blurs can exceed both, per grey level of range."""
     strays = [0.0]
-    for k in range(1, len(chains), 2):
+    for k in range(1, len(filters), 2):
         before, middle, after = (
-            np.outer(np.convolve(*along), np.convolve(*across))
-            for along, across in chains[k - 1 : k + 2]
+            np.outer(combined(along), combined(across)) for along, across in filters[k - 1 : k + 2]
         )
         strays.append(np.abs(middle - (before + after) / 2).sum())
     return max(strays)
@@ -111,12 +105,13 @@ def _interpolation_error(chains: list[tuple[Chain, Chain]]) -> float:
 
 def _unperturbed_range(detector: Detector, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each pixel's least and greatest gradient under any of the masks."""
-    rings, planes = make_rings(detector, masks.shape[1]), make_planes(detector.grid, 0)
+    rings, planes = make_rings(detector, masks.shape[-1]), make_planes(detector, 0)
     least = most = magnitude = as_image(detector.grid, planes.magnitude)
-    for index, mask in enumerate(masks):
+    for index, pair in enumerate(masks):
         if index == 1:
             least, most = magnitude.copy(), magnitude.copy()
-        detect_edges(detector, EdgeDraw(UNPERTURBED, mask, math.inf, math.inf), rings, planes)
+        draw = EdgeDraw(UNPERTURBED, pair, np.empty(0), math.inf, math.inf)
+        detect_edges(detector, draw, rings, planes)
         if index:
             np.minimum(least, magnitude, out=least)
             np.maximum(most, magnitude, out=most)
@@ -126,7 +121,7 @@ def _unperturbed_range(detector: Detector, masks: np.ndarray) -> tuple[np.ndarra
 def _restrict(detector: Detector, wanted: np.ndarray, masks: np.ndarray, margin: int) -> Detector:
     """Work back from the wanted pixels, through each stage's reach, to the blocks it needs."""
     grid, image = detector.grid, detector.image
-    reach, noise_reach = masks.shape[1] // 2, len(image.correlation) // 2
+    reach, noise_reach = masks.shape[-1] // 2, len(image.correlation) // 2
     cells = _any_of(wanted, _CELL, axis=1)
     gradient = _grow(cells, margin, margin)
     noisy = _grow(cells, margin + 1 + reach, margin + 1 + reach)

@@ -42,13 +42,16 @@ def correlation_kernel(correlation: float) -> np.ndarray:
 def estimate_noise(
     image: np.ndarray, mask: np.ndarray | None = None, correlation: float | None = None
 ) -> NoiseEstimate:
-    """Return the noise of the pixels where `mask` is true, given its correlation if known."""
+    """Return the noise of the pixels where `mask` is true, given its correlation if known.
+
+    The channels of a (channel, y, x) image are taken to have the same noise.
+    """
     tiles = _tiles(image).astype(np.float64)
-    measured = np.ones(tiles.shape, bool) if mask is None else _tiles(mask)
+    measured = _tiles(np.broadcast_to(True if mask is None else mask, image.shape))
     if not measured.any():
         rows, columns = (np.flatnonzero(np.any(mask, axis=axis)) for axis in (1, 0))
         window = np.s_[rows[0] : rows[0] + _TILE, columns[0] : columns[-1] + 1]
-        return estimate_noise(image[window], np.asarray(mask)[window], correlation)
+        return estimate_noise(image[..., *window], np.asarray(mask)[window], correlation)
     lowest, span = tiles[measured].min(), np.ptp(tiles[measured])
     if span == 0:
         return NoiseEstimate()
@@ -64,7 +67,8 @@ def _tiles(image: np.ndarray) -> np.ndarray:
         starts = ((2 * k + 1) * size // (2 * _TILES) - _TILE // 2 for k in range(_TILES))
         return [slice(start, start + _TILE) for start in starts]
 
-    return np.stack([image[y, x] for y in spans(image.shape[0]) for x in spans(image.shape[1])])
+    tiles = [image[..., y, x] for y in spans(image.shape[-2]) for x in spans(image.shape[-1])]
+    return np.stack(tiles).reshape(-1, *tiles[0].shape[-2:])
 
 
 def _estimate(tiles: np.ndarray, measured: np.ndarray, correlation: float | None) -> NoiseEstimate:

@@ -1,4 +1,4 @@
-"""Picking one grey plane from an image's frames and channels."""
+"""Picking one grey plane, or one colour picture, from an image's frames and channels."""
 
 import numpy as np
 
@@ -35,6 +35,21 @@ def choose_plane(
     alpha = planes.pop() if len(planes) in (2, 4) else None
     grey = _luma(*planes) if len(planes) == 3 else planes[0]
     return (grey if alpha is None else _apply_alpha(grey, alpha, on_black)), dtype
+
+
+def choose_colour(raster: Raster, frame: int | None) -> tuple[np.ndarray, str]:
+    """Like `choose_plane`, but return red, green and blue as (channel, y, x)."""
+    count = len(raster.channels)
+    if count != 3 and not (count == 4 and raster.is_picture):
+        raise InputError(
+            f"colour lab needs red, green and blue, but it has {_list_channels(raster)}. "
+            "Leave colour as grey."
+        )
+    planes, dtypes = zip(*(choose_plane(raster, frame, k) for k in range(count)), strict=True)
+    picture: np.ndarray = np.ma.stack(planes[:3])
+    if count == 4:
+        picture = _apply_alpha(picture, np.broadcast_to(planes[3], picture.shape), False)
+    return picture, dtypes[0]
 
 
 def as_numbers(plane: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.images.crop import Crop
-from ucanny_hpc.images.planes import choose_plane
+from ucanny_hpc.images.planes import choose_colour, choose_plane
 from ucanny_hpc.images.reading import open_raster, source_name
 from ucanny_hpc.images.units import PixelSize
 
@@ -20,7 +20,7 @@ MAX_MAGNITUDE = 1e18
 class Selection:
     """The pixels to measure. Those that are masked out may hold anything, NaN included."""
 
-    image: np.ndarray  # (y, x), cropped and rebinned
+    image: np.ndarray  # cropped and rebinned: (y, x), or in colour (channel, y, x)
     mask: np.ndarray | None  # true where a pixel of `image` is measured; None if all are
     unbinned: np.ndarray  # exactly the original pixels that `image` covers
     unbinned_mask: np.ndarray | None
@@ -45,6 +45,7 @@ def select(
     *,
     frame: int | None = None,
     channel: int | str | None = None,
+    colour: bool = False,
     crop: Crop | str | None = None,
     mask: Any = None,
     rebin: int = 1,
@@ -58,9 +59,13 @@ def select(
     """
     with open_raster(source, frame) as raster:
         window = _window(raster.shape, crop, rebin)
-        plane, image_dtype = choose_plane(raster, frame, channel)
-    unbinned = np.array(np.ma.getdata(plane)[window], order="C")
-    measured = ~np.ma.getmaskarray(plane)[window] & np.isfinite(unbinned)
+        plane, image_dtype = (
+            choose_colour(raster, frame) if colour else choose_plane(raster, frame, channel)
+        )
+    rows, columns = window
+    unbinned = np.array(np.ma.getdata(plane)[..., rows, columns], order="C")
+    measured = ~np.ma.getmaskarray(plane)[..., rows, columns] & np.isfinite(unbinned)
+    measured = measured.all(axis=0) if colour else measured
     if mask is not None:
         marks = _read_map("mask", mask, raster.shape, frame)[window]
         measured &= np.ma.filled((marks != 0) & np.isfinite(marks), False)
@@ -135,9 +140,10 @@ def _checked_deviations(deviations: np.ndarray, measured: np.ndarray) -> np.ndar
 
 
 def _blocks(image: np.ndarray, side: int) -> np.ndarray:
-    return image.reshape(image.shape[0] // side, side, image.shape[1] // side, side)
+    *channels, height, width = image.shape
+    return image.reshape(*channels, height // side, side, width // side, side)
 
 
 def _block_means(image: np.ndarray, measured: np.ndarray, side: int) -> np.ndarray:
     finite = np.where(measured, image, 0)
-    return _blocks(finite, side).mean(axis=(1, 3), dtype=np.float64)
+    return _blocks(finite, side).mean(axis=(-3, -1), dtype=np.float64)

@@ -21,9 +21,11 @@ from ucanny_hpc.compiled.lanes import (
     where,
 )
 from ucanny_hpc.compiled.memory import gather, load, store
+from ucanny_hpc.edges.detector import Planes
 from ucanny_hpc.edges.directions import ANGLES, STEEP, slope_of
 from ucanny_hpc.edges.grid import Grid
 from ucanny_hpc.layers.outlines import Outlines
+from ucanny_hpc.layers.profiles import EXCESS, LAG
 from ucanny_hpc.layers.regions import Regions
 
 # In pixels, for any closed curve: 2/3 lost by chords, and the rest to Sobel's wider smoothing
@@ -57,6 +59,7 @@ def _locate_peaks(
     grid: Grid,
     magnitude: np.ndarray,
     direction: np.ndarray,
+    lag: float,
     points: np.ndarray,
     count: int,
     peaks: Peaks,
@@ -82,8 +85,10 @@ def _locate_peaks(
         shift = where(peaked, to_floats(climb) + offset, 0.0)
         slope = slope_of(code)
         sharpness = minimum(log2(bend * (1.0 + slope * slope) * _LN2), 0.75)
-        store(peaks.shift_y, start, where(steep, shift, 0.0))
-        store(peaks.shift_x, start, where(steep, 0.0, shift))
+        # A lag moves each component of the gradient along its own axis.
+        lagged = where(steep, slope * slope, 1.0) * lag / (1.0 + slope * slope)
+        store(peaks.shift_y, start, where(steep, shift, 0.0) - lagged)
+        store(peaks.shift_x, start, where(steep, 0.0, shift) + lagged)
         store(peaks.log_sharpness, start, where(peaked, sharpness, NO_PEAK))
         store(peaks.direction, start, code)
 
@@ -124,15 +129,17 @@ def _width_and_bending(peaks: Peaks, first: int, stop: int) -> tuple[float, floa
 @kernel
 def measure_areas(
     grid: Grid,
-    magnitude: np.ndarray,
-    direction: np.ndarray,
+    planes: Planes,
+    profile: np.ndarray,
     regions: Regions,
     outlines: Outlines,
     peaks: Peaks,
 ) -> None:
     """Set the area, the edge's variance and the bending of each kept region."""
     count = outlines.first[regions.count[0] + 1]
-    _locate_peaks(grid, magnitude, direction, outlines.points, count, peaks)
+    _locate_peaks(
+        grid, planes.linear, planes.direction, profile[LAG], outlines.points, count, peaks
+    )
     for region in range(1, regions.count[0] + 1):
         if regions.kept[region]:
             first, stop = outlines.first[region], outlines.first[region + 1]
@@ -142,5 +149,7 @@ def measure_areas(
             share = min(np.pi * variance / polygon, 0.5)
             corners = min(share * max(bending - 1, 0), 0.3)
             correction = share * (1 - 0.86 * share - 19 * share**5 - 1.8 * corners)
-            regions.area[region] = polygon * (1 + correction) + _POLYGON_SHORTFALL + 3.4 * share
+            area = polygon * (1 + correction) + _POLYGON_SHORTFALL + 3.4 * share
+            excess = profile[EXCESS] + 0.24 * profile[LAG] ** 2 * np.sqrt(polygon) / variance
+            regions.area[region] = area - min(excess, 0.2 * area)
             regions.edge_variance[region], regions.corners[region] = variance, corners

@@ -58,7 +58,7 @@ def make_workspace(detector: Detector, taps: int, capacity: int, *, whole: bool)
     grid = detector.grid
     return Workspace(
         make_rings(detector, taps, whole=whole),
-        make_planes(grid, capacity),
+        make_planes(detector, capacity),
         make_segments(grid, capacity),
         make_regions(capacity),
         make_outlines(grid, capacity),
@@ -108,7 +108,7 @@ def _outline_regions(detector: Detector, work: Workspace) -> None:
 def _find_layers(
     detector: Detector, rules: Rules, low: float, high: float, work: Workspace
 ) -> None:
-    """Turn the edges in the workspace into nested, measured regions."""
+    """Turn the edges in the workspace into nested regions."""
     grid, planes, segments, regions = detector.grid, work.planes, work.segments, work.regions
     mending, faint = rules.bridge > 0, (low + high) / 2
     if mending:
@@ -126,7 +126,6 @@ def _find_layers(
         grid, segments, regions, outlines, work.shapes, min_area, faint, mending, work.verdicts
     )
     nest_regions(segments, regions, outlines)
-    measure_areas(grid, planes.magnitude, planes.direction, regions, outlines, work.peaks)
 
 
 @entry
@@ -134,3 +133,4 @@ def segment(detector: Detector, rules: Rules, draw: EdgeDraw, work: Workspace) -
     """Run every step on one sample."""
     unit = detect_edges(detector, draw, work.rings, work.planes)
     _find_layers(detector, rules, draw.low * unit, draw.high * unit, work)
+    measure_areas(detector.grid, work.planes, draw.profile, work.regions, work.outlines, work.peaks)

@@ -79,6 +79,7 @@ VARIABLES = {
 }
 
 SEGMENTER_NAMES = {"area": "area of the labelled pixels", "pixel_area": "count of labelled pixels"}
+COLOUR_IMAGE = Variable(("channel", *PLANE), "", "red, green and blue as measured", "grey level")
 
 # The fields of a Reference that are stored under their own names.
 LAYER_COLUMNS = ("parent_layer", "centroid_y", "centroid_x", "reference_area", "model_u", "cut")
@@ -118,7 +119,7 @@ def fixed_values(study: Study) -> dict[str, np.ndarray]:
     reference, rebin = study.reference, study.settings.rebin
     centres = {
         name: origin + rebin * np.arange(size) + (rebin - 1) / 2
-        for name, origin, size in zip(PLANE, study.origin, study.image.shape, strict=True)
+        for name, origin, size in zip(PLANE, study.origin, study.shape, strict=True)
     }
     values = {
         "image": study.image,
@@ -135,7 +136,7 @@ def fixed_values(study: Study) -> dict[str, np.ndarray]:
 def describe_arrays(study: Study, chunking: Chunking, *, swept: bool) -> dict[str, dict[str, Any]]:
     """Return the Zarr metadata of each array that the study's case has."""
     settings, layers = study.settings, study.reference.layer_count
-    height, width = study.image.shape
+    height, width = study.shape
     strips = math.ceil(height * width / MAX_PLANE_CHUNK_PIXELS)
     sizes_and_chunks = {
         "sample": (settings.samples, chunking.samples),
@@ -145,13 +146,15 @@ def describe_arrays(study: Study, chunking: Chunking, *, swept: bool) -> dict[st
         ),
         "layer": (layers, layers),
         "mix": (len(mixes(study)),) * 2,
+        "channel": (3, 1),
         "y": (height, math.ceil(height / strips)),
         "x": (width, width),
     }
+    relative = settings.threshold_scale == "relative"
     units = {
         "area": study.area_units,
         "length": study.length_units,
-        "threshold": "1" if settings.threshold_scale == "relative" else "grey level / pixel",
+        "threshold": "1" if relative else f"{settings.level_unit} / pixel",
     }
     dtypes = {"image": study.image.dtype.name, "label_image": label_type((height, width)).name}
     used = {
@@ -165,6 +168,8 @@ def describe_arrays(study: Study, chunking: Chunking, *, swept: bool) -> dict[st
     arrays = {}
     for name, variable in VARIABLES.items():
         if used.get(name, True):
+            if name == "image" and settings.in_colour:
+                variable = COLOUR_IMAGE
             dtype = variable.dtype or dtypes[name]
             arrays[name] = array_metadata(
                 {dimension: sizes_and_chunks[dimension] for dimension in variable.dimensions},

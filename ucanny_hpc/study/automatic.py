@@ -44,7 +44,7 @@ def resolve_detection(pixels: Pixels, settings: Settings) -> Settings:
     settings = _fill(settings, **chosen)
     sigma = Distribution.parse(settings.sigma)
     settings = _fill(settings, bridge=_bridge(reference_values(settings)[0]))
-    size = default_kernel_size(max(sigma.highest, settings.reference_sigma or 0))
+    size = default_kernel_size(max(sigma.highest, settings.reference_sigma or 0), settings.filter)
     return settings.replace(kernel_size=settings.kernel_size or size)
 
 
@@ -167,9 +167,7 @@ class _Search:
 
     def _best(self, sigma: float) -> Outcome | None:
         """Raise the blur until it has twice failed to help. Return None if nothing convinces."""
-        widest = min(
-            min(self._pixels.image.shape) * self._settings.rebin / 40, limits.MAX_SIGMA / 2
-        )
+        widest = min(min(self._pixels.shape) * self._settings.rebin / 40, limits.MAX_SIGMA / 2)
         best, best_rating, failures = None, 0.0, 0
         while True:
             candidates = self._at(sigma, _TEXTURE)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ucanny_hpc.edges.filters import default_kernel_size
+from ucanny_hpc.edges.colour import NOISE_GAIN
+from ucanny_hpc.edges.filters import chains, combined, default_kernel_size
 from ucanny_hpc.edges.grid import as_image, unpack_bits
 from ucanny_hpc.edges.setup import Noise
 from ucanny_hpc.layers.objects import FAINT, SMALL
@@ -43,7 +44,7 @@ class Candidates:
         self.sigma, self._pixels = sigma, pixels
         self._settings = settings.replace(
             sigma=sigma,
-            kernel_size=settings.kernel_size or default_kernel_size(sigma),
+            kernel_size=settings.kernel_size or default_kernel_size(sigma, settings.filter),
             low=0,
             high=0,
             **dict.fromkeys(("reference_sigma", "reference_low", "reference_high")),
@@ -55,10 +56,12 @@ class Candidates:
         """The SD that the study's noise gives a component of the gradient, near its greatest."""
         pipeline = self._pipeline
         noise = measured_noise(self._pixels, self._settings, Noise().design)
-        blur = np.convolve(pipeline.masks(np.array([self.sigma]))[0], noise.correlation)
-        along, across = (np.convolve(blur, sobel) for sobel in ([0.5, 0, -0.5], [0.25, 0.5, 0.25]))
+        masks = pipeline.masks(np.array([self.sigma]))[0]
+        along, across = (np.convolve(combined(c), noise.correlation) for c in chains(masks))
         deviation = np.broadcast_to(noise.deviation, self._pixels.image.shape)
         level = np.quantile(self._some_of(deviation), 0.9)
+        if self._settings.in_colour:
+            level *= NOISE_GAIN * pipeline.detector.colour.unit
         return float(level * np.linalg.norm(along) * np.linalg.norm(across)) / pipeline.rebin
 
     @property
@@ -96,11 +99,12 @@ class Candidates:
 
     def _some_of(self, image: np.ndarray) -> np.ndarray:
         """Return the measured pixels on a grid that is fine enough for a quantile."""
-        step, mask = 1 + math.isqrt(image.size) // 256, self._pixels.mask
-        some = image[::step, ::step]
+        step, mask = 1 + math.isqrt(math.prod(self._pixels.shape)) // 256, self._pixels.mask
+        some = image[..., ::step, ::step]
         if mask is None:
             return some.ravel()
-        return some[mask[::step, ::step]] if mask[::step, ::step].any() else image[mask]
+        coarse = mask[::step, ::step]
+        return some[..., coarse] if coarse.any() else image[..., mask]
 
     def attempt(self, low: float, high: float) -> Outcome:
         pipeline = self._pipeline

@@ -6,5 +6,6 @@ MAX_BATCH_SIZE = 2**24
 MAX_LAYERS = 1_000_000
 MAX_CASES = 10_000  # a case is about 90 files
 MIN_SIGMA, MAX_SIGMA = 0.1, 500.0
-MAX_KERNEL_SIZE = 4001
+MAX_KERNEL_SIZE = 5001
+MIN_PAIRED_KERNEL_SIZE = 5  # a shorter derivative mask has no two signs
 MAX_WORKERS = 100_000

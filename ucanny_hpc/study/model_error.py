@@ -6,7 +6,9 @@ The terms' sizes come from noise-free phantoms; workflows/validate.py checks the
 import numpy as np
 
 from ucanny_hpc.edges.grid import make_bit_plane
+from ucanny_hpc.edges.setup import channels_of
 from ucanny_hpc.layers.crowding import measure_crowding
+from ucanny_hpc.layers.profiles import EXCESS
 from ucanny_hpc.layers.segmentation import Workspace
 from ucanny_hpc.study.pipeline import Pipeline
 
@@ -22,6 +24,7 @@ def model_uncertainty(pipeline: Pipeline, work: Workspace) -> np.ndarray:
     measure_crowding(pipeline.grid, work.planes, regions, work.outlines, own, moved, junctions)
 
     perimeter = np.diff(work.outlines.first[: count + 1])
+    excess = pipeline.reference_draw().profile[EXCESS]
     terms = (
         (0.17 if _is_binary(pipeline) else 0.015) * np.sqrt(perimeter),  # sampling by pixels
         0.9 / np.maximum(blur, 3),  # an edge too narrow for the parabola
@@ -29,6 +32,7 @@ def model_uncertainty(pipeline: Pipeline, work: Workspace) -> np.ndarray:
         1.9 * blur * np.maximum(regions.corners[:count] - 0.012, 0),
         2.6 * moved,  # the observed edges are already further apart than the true ones
         0.4 * blur * np.sqrt(junctions),
+        np.full(count, 0.3 * excess),  # the allowance for a filter that is not the report's
     )
     total = np.linalg.norm(terms, axis=0)
     # The last digits depend on the maths library, and must not reach the samples.
@@ -37,6 +41,9 @@ def model_uncertainty(pipeline: Pipeline, work: Workspace) -> np.ndarray:
 
 def _is_binary(pipeline: Pipeline) -> bool:
     """Without shades of grey, an edge is known only to the nearest pixel."""
-    values = pipeline.detector.image.values[:, : pipeline.grid.width]
-    lowest, highest = values.min(), values.max()
-    return all(((row == lowest) | (row == highest)).all() for row in values)
+    detector = pipeline.detector
+    for values in channels_of(detector, detector.image.values, detector.colour.panel):
+        lowest, highest = values.min(), values.max()
+        if not all(((row == lowest) | (row == highest)).all() for row in values):
+            return False
+    return True

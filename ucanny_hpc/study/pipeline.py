@@ -8,12 +8,22 @@ from typing import TypeVar
 import numpy as np
 
 from ucanny_hpc.compiled.jit import ScratchFull
-from ucanny_hpc.edges.detector import Detector, EdgeDraw
-from ucanny_hpc.edges.filters import gaussian_masks
+from ucanny_hpc.edges.detector import (
+    Detector,
+    EdgeDraw,
+    Planes,
+    detect_edges,
+    make_planes,
+    make_rings,
+)
+from ucanny_hpc.edges.filters import REPORT, make_masks
 from ucanny_hpc.edges.setup import make_detector
 from ucanny_hpc.edges.skipping import skip_quiet_blocks
+from ucanny_hpc.layers.profiles import edge_profiles
 from ucanny_hpc.layers.segmentation import Rules, Workspace, make_workspace, segment
 from ucanny_hpc.sampling.distributions import Distribution
+from ucanny_hpc.sampling.pixel_noise import UNPERTURBED
+from ucanny_hpc.study import limits
 from ucanny_hpc.study.inputs import reference_values, study_design
 from ucanny_hpc.study.model import Pixels
 from ucanny_hpc.study.noise_model import measured_noise
@@ -51,14 +61,19 @@ class Pipeline:
             relative=settings.threshold_scale == "relative",
             connected=settings.hysteresis == "connected",
             closing=settings.closing,
+            paired=settings.filter != REPORT,
+            interpolated=settings.suppression == "interpolated",
+            dtype=pixels.image_dtype,
         )
         self.grid = self.detector.grid
         self.taps = 2 * -(-(settings.kernel_size // 2) // rebin) + 1
+        if self.detector.paired:
+            self.taps = max(self.taps, limits.MIN_PAIRED_KERNEL_SIZE)
         self.rules = make_rules(settings)
         self.area_unit = settings.area_unit
         self.gradient_unit = self.grey.gain * rebin
         self.threshold_unit = 1.0 if self.detector.relative else self.gradient_unit
-        self.capacity = 4096 + 4 * self.grid.height + pixels.image.size // 16
+        self.capacity = 4096 + 4 * self.grid.height + math.prod(pixels.shape) // 16
 
     @functools.cached_property
     def skipping_detector(self) -> Detector:
@@ -72,11 +87,17 @@ class Pipeline:
         return skip_quiet_blocks(self.detector, masks, lowest, settings.closing + 2)
 
     def masks(self, sigmas: np.ndarray) -> np.ndarray:
-        return gaussian_masks(sigmas / self.rebin, self.taps)
+        return make_masks(self._settings.filter, sigmas / self.rebin, self.taps)
+
+    def profiles(self, masks: np.ndarray) -> np.ndarray:
+        return edge_profiles(self._settings.filter, masks)
+
+    def reference_draw(self) -> EdgeDraw:
+        return self.edge_draw(UNPERTURBED, *reference_values(self._settings))
 
     def edge_draw(self, sample: int, sigma: float, low: float, high: float) -> EdgeDraw:
-        unit = self.threshold_unit
-        return EdgeDraw(sample, self.masks(np.array([sigma]))[0], low * unit, high * unit)
+        unit, masks = self.threshold_unit, self.masks(np.array([sigma]))
+        return EdgeDraw(sample, masks[0], self.profiles(masks)[0], low * unit, high * unit)
 
     def with_room(self, attempt: Callable[[int], Result]) -> Result:
         """Call `attempt` with a capacity for its scratch space, doubled until it is enough."""
@@ -86,6 +107,16 @@ class Pipeline:
                 return attempt(capacity)
             except ScratchFull:
                 self.capacity = max(self.capacity, 2 * capacity)
+
+    def detect(self, draw: EdgeDraw) -> Planes:
+        """Return new planes that hold one sample as far as its edges after hysteresis."""
+
+        def attempt(capacity: int) -> Planes:
+            planes = make_planes(self.detector, capacity)
+            detect_edges(self.detector, draw, make_rings(self.detector, self.taps), planes)
+            return planes
+
+        return self.with_room(attempt)
 
     def segment(self, draw: EdgeDraw, *, whole: bool = False) -> Workspace:
         """Return a new workspace that holds one segmented sample."""

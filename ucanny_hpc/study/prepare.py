@@ -51,6 +51,7 @@ def read_selection(source: Any, settings: Settings) -> Selection:
         source,
         frame=settings.frame,
         channel=settings.channel,
+        colour=settings.in_colour,
         crop=settings.crop,
         mask=settings.mask,
         rebin=settings.rebin,
@@ -71,7 +72,7 @@ def measured_pixels(selection: Selection, settings: Settings) -> Pixels:
         )
     noise_map, rebin = selection.noise_map, settings.rebin
     if noise_map is not None and rebin > 1:
-        height, width = selection.image.shape
+        height, width = selection.image.shape[-2:]
         variances = np.square(noise_map, dtype=np.float64).reshape(height, rebin, width, rebin)
         noise_map = (np.sqrt(variances.sum(axis=(1, 3))) / rebin**2).astype(np.float32)
     return Pixels(

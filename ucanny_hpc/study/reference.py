@@ -8,9 +8,7 @@ from ucanny_hpc.layers.objects import FILTERS, SMALL
 from ucanny_hpc.layers.regions import paint
 from ucanny_hpc.layers.rims import with_edges
 from ucanny_hpc.layers.segmentation import Workspace
-from ucanny_hpc.sampling.pixel_noise import UNPERTURBED
 from ucanny_hpc.study.columns import centroids, number_layers
-from ucanny_hpc.study.inputs import reference_values
 from ucanny_hpc.study.model import Pixels, Reference
 from ucanny_hpc.study.model_error import model_uncertainty
 from ucanny_hpc.study.pipeline import Pipeline
@@ -19,7 +17,7 @@ from ucanny_hpc.study.settings import Settings
 
 def find_reference(pixels: Pixels, settings: Settings) -> Reference:
     pipeline = Pipeline(pixels, settings)
-    work = pipeline.segment(pipeline.edge_draw(UNPERTURBED, *reference_values(settings)))
+    work = pipeline.segment(pipeline.reference_draw())
     segments, regions, grid = work.segments, work.regions, pipeline.grid
     count, used = regions.count[0] + 1, segments.count[0]
     region, length = segments.region[:used], np.diff(segments.bounds[: used + 1])

@@ -44,7 +44,7 @@ THRESHOLDS = ("low", "high", "reference_low", "reference_high")
 CANNY = (
     *THRESHOLDS,
     *("threshold_scale", "sigma", "reference_sigma", "kernel_size", "hysteresis"),
-    *("closing", "bridge", "texture"),
+    *("filter", "suppression", "colour", "closing", "bridge", "texture"),
 )
 
 Auto = Literal["auto"]
@@ -127,7 +127,7 @@ class Settings(BaseModel):
     threshold_scale: Annotated[str, choice("relative", "absolute")] = _setting(
         "relative",
         "relative: thresholds are fractions of the sample's largest gradient. "
-        "absolute: they are grey levels per pixel.",
+        "absolute: they are grey levels per pixel, or Lab units per pixel in colour.",
     )
     reference_sigma: Annotated[
         float | None, read_as(number(limits.MIN_SIGMA, limits.MAX_SIGMA), "none")
@@ -137,6 +137,18 @@ class Settings(BaseModel):
     )
     reference_high: ReferenceThreshold = _setting(
         None, "Upper threshold of the reference. By default the median."
+    )
+    filter: Annotated[
+        str, choice("gaussian-sobel", "gaussian-derivative", "adate", "adate-centred")
+    ] = _setting(
+        "gaussian-sobel",
+        "How the gradient is taken: gaussian-sobel, gaussian-derivative, adate (the improved "
+        "filter, as published) or adate-centred (the same, without its shift).",
+    )
+    suppression: Annotated[str, choice("sector", "interpolated")] = _setting(
+        "sector",
+        "What an edge pixel must exceed: its two neighbours in the gradient's 45-degree sector, "
+        "or values interpolated along the gradient.",
     )
     hysteresis: Annotated[str, choice("connected", "adjacent")] = _setting(
         "connected",
@@ -160,6 +172,9 @@ class Settings(BaseModel):
     )
     pixel_size_uncertainty: Annotated[float, read_as(_scale_uncertainty)] = _setting(
         0.0, "Relative standard uncertainty of the pixel size, such as 1%."
+    )
+    colour: Annotated[str, choice("grey", "lab")] = _setting(
+        "grey", "grey measures brightness alone. lab finds edges of hue too, in an RGB image."
     )
     channel: Annotated[int | str | None, read_as(index_or_name, "none")] = _setting(
         None, "Channel to measure: its number, from 0, or its name."
@@ -215,6 +230,15 @@ class Settings(BaseModel):
         return self
 
     @model_validator(mode="after")
+    def _check_gradient(self) -> Self:
+        if self.in_colour and self.channel is not None:
+            raise InputError("colour lab uses red, green and blue together. Choose no channel")
+        least = limits.MIN_PAIRED_KERNEL_SIZE
+        if self.filter != "gaussian-sobel" and (self.kernel_size or least) < least:
+            raise InputError(f"the filter {self.filter} needs a kernel_size of at least {least}")
+        return self
+
+    @model_validator(mode="after")
     def _check_budget_size(self) -> Self:
         if self.budget and self.most_samples > limits.MAX_BUDGET_SAMPLES:
             raise InputError(f"a budget has at most {limits.MAX_BUDGET_SAMPLES:,} samples")
@@ -224,6 +248,16 @@ class Settings(BaseModel):
     def most_samples(self) -> int:
         """How many samples the run may come to."""
         return max(self.samples, self.max_samples) if self.digits else self.samples
+
+    @property
+    def in_colour(self) -> bool:
+        """Whether the image is measured as red, green and blue."""
+        return self.colour == "lab" and not self.segmenter
+
+    @property
+    def level_unit(self) -> str:
+        """What gradients and absolute thresholds count, per pixel."""
+        return "Lab unit" if self.in_colour else "grey level"
 
     @property
     def area_unit(self) -> float:

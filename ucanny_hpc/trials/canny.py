@@ -9,6 +9,7 @@ import numpy as np
 from ucanny_hpc.compiled.rows import Ring
 from ucanny_hpc.edges.detector import Detector
 from ucanny_hpc.edges.grid import as_image, unpack_bits
+from ucanny_hpc.edges.setup import channels_of
 from ucanny_hpc.layers.matching import make_footprints, make_matches
 from ucanny_hpc.layers.pixel_counts import make_tally
 from ucanny_hpc.layers.regions import paint
@@ -69,10 +70,12 @@ class CannySamples:
         pipeline, planes, segments = self._pipeline, work.planes, work.segments
         grid = pipeline.grid
 
-        def grey_levels(ring: Ring) -> np.ndarray:
-            values = ring.values[: grid.height, ring.margin : ring.margin + grid.width][window]
+        def grey_levels(ring: Ring, spacing: int) -> np.ndarray:
+            values = channels_of(pipeline.detector, ring.values[:, ring.margin :], spacing)
+            values = values.reshape(self._study.image.shape)[..., *window]
             return values.astype(np.float64) / pipeline.grey.gain + pipeline.grey.offset
 
+        filtered = work.rings.filtered
         owner = segments.owner[: segments.count[0]]
         magnitude, ridge = as_image(grid, planes.magnitude), unpack_bits(grid, planes.ridge)
         largest = float(magnitude.max(where=ridge, initial=0)) / pipeline.gradient_unit
@@ -80,8 +83,8 @@ class CannySamples:
             labels=paint_labels(grid, segments, work.regions),
             objects=paint(grid, segments, owner, np.int32),
             layers=paint(grid, segments, follower.matches.layer[owner], np.int32),
-            image=grey_levels(work.rings.noisy),
-            blurred=grey_levels(work.rings.blurred),
+            image=grey_levels(work.rings.noisy, pipeline.detector.colour.panel),
+            blurred=grey_levels(filtered.ring, filtered.per_channel * filtered.panel),
             magnitude=magnitude[window].astype(np.float64) / pipeline.gradient_unit,
             suppressed=ridge[window],
             edges=unpack_bits(grid, planes.edges)[window],
@@ -95,9 +98,9 @@ class CannySamples:
     def _lay_out(self, noise: np.ndarray, scalars: Scalars) -> tuple[Draws, Results]:
         sigma, unit = scalars.sigma, self._pipeline.threshold_unit
         masks = self._pipeline.masks(sigma[:1] if (sigma == sigma[:1]).all() else sigma)
-        draws = Draws(
-            noise.astype(np.int64), masks, scalars.low * unit, scalars.high * unit, scalars.model
-        )
+        low, high = scalars.low * unit, scalars.high * unit
+        profiles = self._pipeline.profiles(masks)
+        draws = Draws(noise.astype(np.int64), masks, profiles, low, high, scalars.model)
         return draws, make_results(len(noise), self._study.reference.layer_count)
 
     def _detector(self, whole: bool) -> Detector:

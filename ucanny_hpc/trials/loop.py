@@ -19,6 +19,7 @@ class Draws(NamedTuple):
 
     noise: np.ndarray  # the number of the sample whose pixel noise is added
     masks: np.ndarray  # or one row for all
+    profiles: np.ndarray  # of the masks
     low: np.ndarray
     high: np.ndarray
     model: np.ndarray
@@ -90,8 +91,9 @@ def run_samples(
 ) -> None:
     """Fill rows start to stop of the results. The workspace is left holding the last."""
     for row in range(start, stop):
-        mask = draws.masks[min(row, len(draws.masks) - 1)]
-        draw = EdgeDraw(draws.noise[row], mask, draws.low[row], draws.high[row])
+        blur = min(row, len(draws.masks) - 1)
+        masks, profile = draws.masks[blur], draws.profiles[blur]
+        draw = EdgeDraw(draws.noise[row], masks, profile, draws.low[row], draws.high[row])
         segment(detector, rules, draw, work)
         match_layers(follower.footprints, work.segments, work.regions, follower.matches)
         _record(detector.grid, work, follower, draws.model[row], results, row)

@@ -15,7 +15,7 @@ class Stages:
     labels: np.ndarray  # the sample's own region numbers
     objects: np.ndarray  # those of the regions that count as objects, holes filled; 0 for none
     layers: np.ndarray  # the layer that each pixel's object matched; 0 for none
-    image: np.ndarray  # perturbed
+    image: np.ndarray  # perturbed; in colour (channel, y, x), as is `blurred`
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class CannyStages(Stages):
     """What lies between the image and the regions, unless a user's segmenter stands there."""
 
     blurred: np.ndarray
-    magnitude: np.ndarray  # grey levels per original pixel
+    magnitude: np.ndarray  # grey levels or Lab units per original pixel
     suppressed: np.ndarray
     edges: np.ndarray  # after hysteresis
     closed: np.ndarray

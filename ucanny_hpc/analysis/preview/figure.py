@@ -81,7 +81,7 @@ def _drawable(text: str) -> str:
 
 
 def _lay_out(overview: View, detail: View, panels: int) -> tuple[Box, list[Box]]:
-    rows, columns = overview.study.image.shape
+    rows, columns = overview.study.shape
     if columns > STRIP_ASPECT * rows:
         large = Box(LEFT, TOP, *_fit(overview, STRIP_WIDTH, STRIP_WIDTH))
         width, height = _fit(detail, (STRIP_WIDTH - GAP) // 2, PANEL)

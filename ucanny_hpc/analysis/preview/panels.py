@@ -33,7 +33,7 @@ def stage_panels(view: View, stages: Stages, image_title: str) -> list[Panel]:
 
 
 def _canny_panels(view: View, stages: CannyStages) -> list[Panel]:
-    blurred = view.grey(stages.blurred)
+    blurred, unit = view.grey(stages.blurred), view.study.settings.level_unit
     low, high = stages.low * stages.threshold_unit, stages.high * stages.threshold_unit
     weak, strong = (stages.suppressed & (stages.magnitude > level) for level in (low, high))
     magnitude = view.thin_lines(stages.magnitude)
@@ -49,7 +49,7 @@ def _canny_panels(view: View, stages: CannyStages) -> list[Panel]:
 
     return [
         Panel(f"Blurred, sigma {stages.sigma:.3g}", _colour(blurred), []),
-        Panel(f"Gradient, 0 to {brightest:.3g} grey levels per pixel", gradient, []),
+        Panel(f"Gradient, 0 to {brightest:.3g} {unit}s per pixel", gradient, []),
         lines(
             "Maxima across the edge",
             (f"above low, {stages.low:.3g}", BLUE, weak),
@@ -66,7 +66,7 @@ def _canny_panels(view: View, stages: CannyStages) -> list[Panel]:
 
 
 def _colour(grey: np.ndarray) -> np.ndarray:
-    return np.repeat(grey[..., np.newaxis], 3, axis=2)
+    return grey if grey.ndim == 3 else np.repeat(grey[..., np.newaxis], 3, axis=2)
 
 
 def _dimmed(grey: np.ndarray) -> np.ndarray:

@@ -25,7 +25,7 @@ class View:
 
     def thin(self, plane: np.ndarray) -> np.ndarray:
         """Return the pixels shown of an image that covers just the window."""
-        return plane[:: self.step, :: self.step]
+        return plane[..., :: self.step, :: self.step]
 
     def thin_lines(self, plane: np.ndarray) -> np.ndarray:
         """Like `thin`, but keep each block's largest value, so that a thin line stays whole."""
@@ -35,7 +35,8 @@ class View:
 
     def dataset(self, **planes: np.ndarray) -> xr.Dataset:
         """Return images that cover just the window, thinned, in the form that a store has."""
-        variables = {name: (("y", "x"), self.thin(plane)) for name, plane in planes.items()}
+        axes = ("channel", "y", "x")
+        variables = {name: (axes[-p.ndim :], self.thin(p)) for name, p in planes.items()}
         return xr.Dataset(variables, self._centres)
 
     def grey(self, image: np.ndarray) -> np.ndarray:

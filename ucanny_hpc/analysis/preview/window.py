@@ -18,7 +18,7 @@ SHORTEST_SIDE = 48
 
 
 def whole(study: Study) -> Window:
-    height, width = study.image.shape
+    height, width = study.shape
     return slice(0, height), slice(0, width)
 
 
@@ -34,10 +34,10 @@ def choose_window(study: Study, zoom: object, notable: np.ndarray) -> Window:
         except InputError as error:
             raise InputError(f"zoom: {str(error).rstrip('.')}.") from None
     layers = study.reference.layer_count
-    if max(study.image.shape) <= LONGEST_WHOLE and layers <= MOST_NUMBERED:
+    if max(study.shape) <= LONGEST_WHOLE and layers <= MOST_NUMBERED:
         return whole(study)
-    side = min(DETAIL_SIDE, math.sqrt(study.image.size * DETAIL_LAYERS / max(layers, 1)))
-    middle = np.array(study.image.shape) / 2
+    side = min(DETAIL_SIDE, math.sqrt(math.prod(study.shape) * DETAIL_LAYERS / max(layers, 1)))
+    middle = np.array(study.shape) / 2
     if not notable.size:
         return _square(study, middle, side)
     distance = np.hypot(*(_centres(study)[notable - 1] - middle).T)
@@ -56,7 +56,7 @@ def _asked_window(study: Study, zoom: object) -> Window:
 def _measured_part(study: Study, part: Crop) -> Window:
     rebin, spans = study.settings.rebin, []
     for (start, stop), origin, size in zip(
-        (part.rows, part.columns), study.origin, study.image.shape, strict=True
+        (part.rows, part.columns), study.origin, study.shape, strict=True
     ):
         first = max(0, (start - origin) // rebin)
         end = size if stop is None else min(size, -((origin - stop) // rebin))
@@ -81,6 +81,6 @@ def _around_layer(study: Study, layer: int, side: float) -> Window:
 
 
 def _square(study: Study, centre: np.ndarray, side: float) -> Window:
-    sides = np.minimum(max(round(side), SHORTEST_SIDE), study.image.shape)
-    top, left = np.clip(centre - sides / 2, 0, study.image.shape - sides).astype(int).tolist()
+    sides = np.minimum(max(round(side), SHORTEST_SIDE), study.shape)
+    top, left = np.clip(centre - sides / 2, 0, study.shape - sides).astype(int).tolist()
     return slice(top, top + int(sides[0])), slice(left, left + int(sides[1]))

@@ -115,10 +115,10 @@ def _segmentation(settings: Settings) -> str:
     plain = settings.to_dict()
     if segmenter := plain.get("segmenter"):
         return f"Regions were found by the function {segmenter}."
-    colour = " of the CIELAB colour image" * (plain.get("colour") == "lab")
+    colour = " of the CIELAB colour image" * settings.in_colour
     scale = {
         "relative": "as fractions of the largest gradient",
-        "absolute": "in grey levels per pixel",
+        "absolute": f"in {settings.level_unit}s per pixel",
     }[settings.threshold_scale]
     steps = {
         f" Gaps of up to {settings.bridge} pixels were bridged.": settings.bridge,
@@ -130,7 +130,7 @@ def _segmentation(settings: Settings) -> str:
     cleaning = "".join(sentence for sentence, applied in steps.items() if applied)
     return (
         f"Edges{colour} were found by Canny's method {{canny}} with "
-        f"{FILTERS[plain.get('filter', 'gaussian-sobel')]}. The blur's width in pixels was "
+        f"{FILTERS[settings.filter]}. The blur's width in pixels was "
         f"{_drawn(settings.sigma)}, and the hysteresis thresholds, {scale}, were "
         f"{_drawn(settings.low)} (lower) and {_drawn(settings.high)} (upper).{cleaning}"
     )
