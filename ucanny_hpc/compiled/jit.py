@@ -4,16 +4,21 @@ Kernels are compiled without numba's runtime, so they cannot allocate and count 
 and without fastmath, so every processor gives the same bits.
 """
 
+import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
-import numba
+import numba.extending
 
 from ucanny_hpc.compiled.cache import KernelCache
 
 Kernel = Callable[..., Any]
 
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+# numba's own annotations lack these options, and count an intrinsic's hidden first argument.
+_njit: Kernel = functools.partial(
+    cast(Kernel, numba.njit), _nrt=False, error_model="numpy", no_cfunc_wrapper=True
+)
+intrinsic = cast(Callable[[Kernel], Kernel], numba.extending.intrinsic)
 
 
 class ScratchFull(Exception):
@@ -22,16 +27,16 @@ class ScratchFull(Exception):
 
 def entry(function: Kernel) -> Kernel:
     """Compile a kernel that Python can call too. It releases the GIL and is cached on disk."""
-    dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = _njit(nogil=True)(function)
     dispatcher._cache = KernelCache(function)
     return dispatcher
 
 
 def kernel(function: Kernel) -> Kernel:
     """Compile a function that only other kernels call."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return _njit(no_cpython_wrapper=True)(function)
 
 
 def inline(function: Kernel) -> Kernel:
     """Compile a small step that is merged into the loop which calls it."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return _njit(no_cpython_wrapper=True, forceinline=True)(function)

@@ -12,7 +12,9 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from ucanny_hpc.compiled.jit import intrinsic
 
 LANES = 32
 
@@ -221,7 +223,7 @@ def join(typing: Any, a: Any, b: Any) -> Any:
     """One vector of twice the length. A long chain of steps on it keeps more units busy."""
     result = LanesType(a.dtype, 2 * a.count)
     return result(a, b), lambda context, builder, _, values: _pick(
-        builder, *values, range(result.count)
+        builder, values[0], values[1], range(result.count)
     )
 
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import types
-from numba.extending import intrinsic
 
+from ucanny_hpc.compiled.jit import intrinsic
 from ucanny_hpc.compiled.lanes import LANES, LanesType
 
 

@@ -206,7 +206,8 @@ def _derivative(sigma: float, order: int) -> np.ndarray:
 
 
 def _derivatives(sigma: float, order: int) -> list[Filter]:
-    return [(_derivative(sigma, order), _derivative(sigma, 0))[::way] for way in (1, -1)]
+    along, across = _derivative(sigma, order), _derivative(sigma, 0)
+    return [(along, across), (across, along)]
 
 
 def _apply(tiles: np.ndarray, masks: Filter) -> np.ndarray:
