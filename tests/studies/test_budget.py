@@ -105,6 +105,19 @@ def test_failures_are_counted_and_have_a_budget_of_their_own(discs, tmp_path, uc
     ax = ucanny_hpc.open(tmp_path / "a.zarr").ucanny.plot_budget(ax=Figure().add_subplot())
     assert f"{faint['layer'].item()}*" in [label.get_text() for label in ax.get_xticklabels()]
     assert sum(bar.get_height() for bar in ax.patches) == pytest.approx(2)
+    assert ucanny("report", tmp_path / "a.zarr", "-o", tmp_path / "a.html")[0] == 0
+    assert "<h2>Budget</h2>" in (tmp_path / "a.html").read_text()
+
+
+def test_an_unfinished_budget_says_so(discs, tmp_path):
+    store = tmp_path / "a.zarr"
+    budget(discs, store)
+    for chunk, missing in ((1, 10), ("*", 50)):
+        for file in store.glob(f"done/c.{chunk}"):
+            file.unlink()
+        shares = ucanny_hpc.open(store).ucanny.budget()
+        assert f"{missing} of 50 samples are missing" in shares.notes[0]
+        assert shares["total"].isnull().all() == (missing == 50)
 
 
 @pytest.mark.parametrize("sampler", ["lhs", "random", "sobol"])

@@ -21,4 +21,5 @@ def budget(
     >>> shares.first_order.sel(layer=3, group="noise")  # doctest: +SKIP
     """
     check_measure(measure)
-    return run(image, store, **options | {"budget": True}).ucanny.budget(measure)
+    options["budget"] = True
+    return run(image, store, **options).ucanny.budget(measure)

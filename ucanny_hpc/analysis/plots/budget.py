@@ -13,11 +13,11 @@ MOST_LABELS = 25
 
 
 def plot_budget(table: xr.Dataset, ax: Axes | None) -> Axes:
-    table = table.isel(layer=table["first_order"].notnull().all("group").values)
+    table = table.isel(layer=table["first_order"].notnull().any("group").values)
     if not table.sizes["layer"]:
         raise InputError("No layer here has a variance to share out.")
     # Each share is estimated on its own, so their sum can pass the whole by chance.
-    shares = table["first_order"] / np.maximum(table["first_order"].sum("group"), 1)
+    shares = table["first_order"].fillna(0) / np.maximum(table["first_order"].sum("group"), 1)
     places, partial = np.arange(table.sizes["layer"]), is_partial(table)
 
     ax = style.axes(ax)

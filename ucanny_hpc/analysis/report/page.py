@@ -15,7 +15,10 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from ucanny_hpc.analysis import rounding, shapes, sweeps, tables
+from ucanny_hpc.analysis.budget import budget
+from ucanny_hpc.analysis.measures import COUNTS
 from ucanny_hpc.analysis.plots import style
+from ucanny_hpc.analysis.plots.budget import plot_budget
 from ucanny_hpc.analysis.plots.trends import plot_sweep
 from ucanny_hpc.analysis.report import graphics
 from ucanny_hpc.analysis.report.methods import methods, setting_rows
@@ -136,6 +139,7 @@ class _Page:
             "units": style.pretty_units(units),
             "figures": _figures(population),
             "sizes": _sizes(data, population),
+            "budget": _budget(data, self.measure),
             "nested": bool(summary["parent_layer"].any()),
             "rows": _rows(data, summary),
             "flags": [(flag, n, FLAGS[flag]) for flag, n in tables.flag_counts(summary).items()],
@@ -174,6 +178,18 @@ def _sizes(data: xr.Dataset, population: xr.Dataset) -> dict[str, Any] | None:
         "marks": {name.upper(): mark for name, mark in zip(percentiles, marks, strict=True)},
         "axis": style.with_units("Equivalent diameter", data["mean_diameter"].attrs["units"]),
     }
+
+
+def _budget(data: xr.Dataset, measure: str) -> str | None:
+    """The picture of a budget, if the store holds one with any variance to share out."""
+    if "mixed_area" not in data:
+        return None
+    table = budget(data, "pixel_area" if measure in COUNTS else "area", 0.95)
+    if table["first_order"].isnull().all():
+        return None
+    figure = Figure((6.4, 3.8), layout="constrained")
+    plot_budget(table, figure.add_subplot())
+    return graphics.figure_picture(figure)
 
 
 def _rows(data: xr.Dataset, summary: xr.Dataset) -> list[dict[str, Any]]:
