@@ -31,12 +31,13 @@ def test_every_scrambled_batch_is_a_net(rows):
 
 @pytest.mark.parametrize("size", [1, 3, 100])
 def test_each_point_is_uniform_and_unrelated_to_other_inputs_and_batches(size):
-    last = points(size, 4000)[:, :, -1]
+    design, samples = make_design(derive_key("test"), size), size * np.arange(1, 100_001) - 1
+    last = np.array([sobol_uniforms(design, dimension, samples) for dimension in range(5)])
     assert last.min() > 0
     assert last.max() < 1
-    assert min(stats.kstest(values, "uniform").pvalue for values in last) > 1e-3
+    assert min(stats.kstest(values, "uniform").pvalue for values in last) > 1e-5
     correlations = np.corrcoef([*last[:, 1:], *last[:, :-1]]) - np.eye(10)
-    assert np.abs(correlations).max() < 0.06
+    assert np.abs(correlations).max() < 5 / np.sqrt(samples.size)
 
 
 def test_an_interaction_is_integrated_better_than_by_a_hypercube():
