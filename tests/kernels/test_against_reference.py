@@ -53,11 +53,12 @@ def test_edges(case):
 def test_reference_layers_and_their_nesting(case):
     study, trials = case
     reference, labels = study.reference, trials.stages(None).labels
+    inside = np.where(labels > 0, reference.labels, 0)
     found = slow.closed_regions(labels)
     layer_of = dict(zip(found, np.flatnonzero(~reference.cut) + 1, strict=True))
     owner = slow.innermost(found, labels.shape)
     for number, layer in layer_of.items():
-        np.testing.assert_array_equal(reference.labels == layer, owner == number)
+        np.testing.assert_array_equal(inside == layer, (owner == number) & (labels > 0))
         around = {n: pixels for n, pixels in found.items() if n != number}
         parent = slow.innermost(around, labels.shape)[labels == number][0]
         assert reference.parent_layer[layer - 1] == layer_of.get(parent, 0)
@@ -93,10 +94,12 @@ def test_the_scenes_reach_every_status():
 
 def label_edges(edges):
     study, _ = plain_study(np.zeros(edges.shape), closing=0)
-    detector, _ = make_detector(study.image, None, Noise(), relative=True, connected=True, closing=0)
+    detector, _ = make_detector(
+        study.image, None, Noise(), relative=True, connected=True, closing=0
+    )
     work = make_workspace(detector, 1, 4 * edges.size + 100, whole=False)
     work.planes.edges[:] = pack_bits(detector.grid, edges)
-    find_layers(detector, Pipeline(study, study.settings).rules, work)
+    find_layers(detector, Pipeline(study, study.settings).rules, 0.0, 0.0, work)
     return [
         paint(detector.grid, work.segments, values, np.int32)
         for values in (work.segments.region, work.segments.owner)

@@ -10,7 +10,7 @@ from ucanny_hpc.compiled.bits import clear_bit, is_set, lowest_bit, set_bit, shi
 from ucanny_hpc.compiled.jit import ScratchFull, inline, kernel
 from ucanny_hpc.edges.detector import Planes
 from ucanny_hpc.edges.directions import UNIT_VECTORS
-from ucanny_hpc.edges.grid import Grid
+from ucanny_hpc.edges.grid import Grid, along_line, position
 from ucanny_hpc.edges.neighbours import (
     ARCS,
     IS_END,
@@ -19,9 +19,6 @@ from ucanny_hpc.edges.neighbours import (
     neighbour_of,
     pattern_at,
 )
-
-# A bridge gives up where the gradient falls below this fraction of the low threshold.
-FLOOR = 0.5
 
 _TANGENTS = UNIT_VECTORS[:, ::-1] * np.array([1, -1], np.float32)
 _ALONG_EDGE = nearest_neighbour(_TANGENTS)
@@ -70,44 +67,95 @@ def _turn(heading: int, to: int) -> int:
 
 
 @inline
-def _extend(
-    grid: Grid, planes: Planes, walls: np.ndarray, pixel: int, steps: int, floor: float
-) -> None:
-    """Step on from an end to the largest gradient ahead, with the bright side kept on one hand."""
-    pattern, code = pattern_at(grid, walls, pixel), planes.direction[pixel]
+def _sense(grid: Grid, direction: np.ndarray, walls: np.ndarray, pixel: int) -> int:
+    """1 if a line ends here going along the tangent, -1 if against it, and 0 if none ends."""
+    pattern, code = pattern_at(grid, walls, pixel), direction[pixel]
     if pattern == 0 or not IS_END[pattern]:
-        return
-    heading = np.int64(_ALONG_LINE[pattern])
+        return 0
     onward = ONWARD[pattern, 0] * _TANGENTS[code, 0] + ONWARD[pattern, 1] * _TANGENTS[code, 1]
-    reverse = 0 if onward >= 0 else 4
-    for step in range(steps):
-        wanted = _turn(heading, _ALONG_EDGE[planes.direction[pixel]] + reverse)
+    return 1 if onward >= 0 else -1
+
+
+@inline
+def _follow_ridge(
+    grid: Grid, planes: Planes, walls: np.ndarray, pixel: int, low: float, path: np.ndarray
+) -> None:
+    """Step on from an end to the largest gradient ahead, keeping the bright side on one hand.
+
+    Unless that meets a wall before `path` is full, it is undone.
+    """
+    sense = _sense(grid, planes.direction, walls, pixel)
+    heading, steps = np.int64(_ALONG_LINE[pattern_at(grid, walls, pixel)]), 0
+    while sense and steps < len(path):
+        wanted = _turn(heading, _ALONG_EDGE[planes.direction[pixel]] + 2 - 2 * sense)
         wanted = max(-1, min(wanted, 1))
-        best, largest = 0, floor
+        best, largest = 0, low
         for turn in (wanted, wanted - 1, wanted + 1):
-            if step == 0 and abs(turn) > 1:
-                continue
             ahead = neighbour_of(grid, pixel, (heading + turn) & 7)
-            if is_set(walls, ahead):
-                return
-            if planes.magnitude[ahead] > largest:
-                best, largest = turn, planes.magnitude[ahead]
-        if largest == floor:
-            return
+            if steps or abs(turn) <= 1:
+                if is_set(walls, ahead):
+                    return
+                if planes.magnitude[ahead] > largest:
+                    best, largest = turn, planes.magnitude[ahead]
+        if largest == low:
+            break
         heading = (heading + best) & 7
-        pixel = neighbour_of(grid, pixel, heading)
+        path[steps] = pixel = neighbour_of(grid, pixel, heading)
         set_bit(walls, pixel)
+        steps += 1
         if ARCS[pattern_at(grid, walls, pixel)] > 1:
             return
+    for step in range(steps):
+        clear_bit(walls, path[step])
+
+
+@inline
+def _link_onward(
+    grid: Grid, direction: np.ndarray, walls: np.ndarray, ends: np.ndarray, index: int, gap: int
+) -> None:
+    """Draw a straight line from an end to the nearest that faces it with the same side bright."""
+    start = np.int64(ends[index])
+    if _sense(grid, direction, walls, start) != 1:
+        return
+    row, column = position(grid, start)
+    nearest, best_y, best_x = (gap + 1) ** 2 + 1, 0, 0
+    for way in (-1, 1):
+        for other in range(index + way, len(ends) if way > 0 else -1, way):
+            end = np.int64(ends[other])
+            y, x = position(grid, end)
+            y, x = y - row, x - column
+            if y * y >= nearest:
+                break
+            if y * y + x * x < nearest and _sense(grid, direction, walls, end) == -1:
+                leaving, arriving = _TANGENTS[direction[start]], _TANGENTS[direction[end]]
+                along = min(leaving[0] * y + leaving[1] * x, arriving[0] * y + arriving[1] * x)
+                if along > 0:
+                    nearest, best_y, best_x = y * y + x * x, y, x
+    for step in range(1, max(abs(best_y), abs(best_x))):
+        set_bit(walls, along_line(grid, start, float(best_y), float(best_x), step))
 
 
 @kernel
 def bridge_ends(
-    grid: Grid, planes: Planes, walls: np.ndarray, ends: np.ndarray, steps: int, low: float
+    grid: Grid,
+    planes: Planes,
+    walls: np.ndarray,
+    stack: np.ndarray,
+    count: int,
+    gap: int,
+    low: float,
 ) -> None:
-    """Extend each end until it meets a wall, by at most `steps` pixels."""
+    """Close gaps of up to `gap` pixels from the ends on the stack, which are in raster order.
+
+    Bridges follow the ridge while the gradient is above `low`. Where it fades, they are straight.
+    """
+    if count + gap > len(stack):
+        raise ScratchFull
+    ends, path = stack[:count], stack[count : count + gap]
     for pixel in ends:
-        _extend(grid, planes, walls, np.int64(pixel), steps, FLOOR * low)
+        _follow_ridge(grid, planes, walls, np.int64(pixel), low, path)
+    for index in range(count):
+        _link_onward(grid, planes.direction, walls, ends, index, gap)
 
 
 @kernel

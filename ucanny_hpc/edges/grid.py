@@ -31,6 +31,21 @@ def pixel_at(grid: Grid, y: int, x: int) -> int:
     return (y + grid.margin) * grid.stride + x
 
 
+@inline
+def position(grid: Grid, pixel: int) -> tuple[int, int]:
+    """The row of the plane, margin included, and the column."""
+    row = int(np.int64(np.uint32(pixel) // np.uint32(grid.stride)))
+    return row, pixel - row * grid.stride
+
+
+@inline
+def along_line(grid: Grid, start: int, y: float, x: float, step: int) -> int:
+    """The pixel so many steps along the 8-connected line from `start` to the offset (y, x)."""
+    steps = max(abs(y), abs(x))
+    rows, columns = np.floor(y * step / steps + 0.5), np.floor(x * step / steps + 0.5)
+    return start + int(rows) * grid.stride + int(columns)
+
+
 def plane_size(grid: Grid) -> int:
     return (grid.height + 2 * grid.margin) * grid.stride
 

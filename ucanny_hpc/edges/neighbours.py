@@ -23,6 +23,9 @@ ARCS = _AFTER_ARC.sum(axis=1).astype(np.uint8)
 IS_END = (ARCS <= 1) & (_WALLS.sum(axis=1) <= 4)
 # Along a line: one neighbour on each side of it.
 SIDES = np.argsort(~_AFTER_ARC, axis=1, kind="stable")[:, :2].astype(np.uint8)
+# There too: the (y, x) vector that points across it, toward the first side.
+_SIDE = np.cumsum(_AFTER_ARC, axis=1) % 2 * 2 - 1
+ACROSS = ((_SIDE * (1 - _WALLS)) @ STEPS).astype(np.int8)
 # At an end: the (y, x) vector that points on from the line.
 ONWARD = (-_WALLS @ STEPS).astype(np.int8)
 

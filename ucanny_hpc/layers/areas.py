@@ -57,18 +57,21 @@ def _log_magnitude(magnitude: np.ndarray, pixel: Lanes) -> Lanes:
 @kernel
 def _locate_peaks(
     grid: Grid,
-    magnitude: np.ndarray,
-    direction: np.ndarray,
+    planes: Planes,
     lag: float,
     points: np.ndarray,
     count: int,
+    low: float,
     peaks: Peaks,
 ) -> None:
+    magnitude, direction = planes.linear, planes.direction
     for spare in range(count, count + LANES):
         points[spare] = points[0]
     for start in range(0, count, LANES):
         pixel = load(points, start)
-        code = gather(direction, pixel)
+        # A straight bridge or cut has no ridge under it, and stays where it was drawn.
+        on_ridge = gather(planes.magnitude, pixel) > low
+        code = where(on_ridge, gather(direction, pixel), 0)
         steep = (code & STEEP) != 0
         step = where(steep, grid.stride, 1)
         # The inner side of a thick edge is one step from its ridge.
@@ -80,7 +83,7 @@ def _locate_peaks(
         before = _log_magnitude(magnitude, pixel - step)
         after = _log_magnitude(magnitude, pixel + step)
         bend = 2.0 * _log_magnitude(magnitude, pixel) - before - after
-        peaked = bend > 1e-5
+        peaked = where(on_ridge, bend, 0.0) > 1e-5
         offset = minimum(maximum(0.5 * (after - before) / bend, -1.0), 1.0)
         shift = where(peaked, to_floats(climb) + offset, 0.0)
         slope = slope_of(code)
@@ -118,10 +121,11 @@ def _width_and_bending(peaks: Peaks, first: int, stop: int) -> tuple[float, floa
     previous = ANGLES[peaks.direction[stop - 1]]
     for k in range(np.uint64(first), np.uint64(stop)):
         total += peaks.log_sharpness[k]
-        peaked += peaks.log_sharpness[k] != NO_PEAK
+        has_peak = peaks.log_sharpness[k] != NO_PEAK
+        angle = ANGLES[peaks.direction[k]] if has_peak else previous
         # Modulo half a turn, since the contrast may change sign along an outline.
-        turn = np.int64(np.int16(2 * (ANGLES[peaks.direction[k]] - previous)))
-        turning, previous = turning + turn * turn, ANGLES[peaks.direction[k]]
+        turn = np.int64(np.int16(2 * (angle - previous)))
+        peaked, turning, previous = peaked + has_peak, turning + turn * turn, angle
     total -= (stop - first - peaked) * NO_PEAK
     return exp2(-total / max(peaked, 1)), turning * (stop - first) / 2.0**34
 
@@ -133,13 +137,12 @@ def measure_areas(
     profile: np.ndarray,
     regions: Regions,
     outlines: Outlines,
+    low: float,
     peaks: Peaks,
 ) -> None:
     """Set the area, the edge's variance and the bending of each kept region."""
     count = outlines.first[regions.count[0] + 1]
-    _locate_peaks(
-        grid, planes.linear, planes.direction, profile[LAG], outlines.points, count, peaks
-    )
+    _locate_peaks(grid, planes, profile[LAG], outlines.points, count, low, peaks)
     for region in range(1, regions.count[0] + 1):
         if regions.kept[region]:
             first, stop = outlines.first[region], outlines.first[region + 1]

@@ -6,10 +6,9 @@ import numpy as np
 
 from ucanny_hpc.compiled.bits import is_set
 from ucanny_hpc.compiled.jit import entry, inline, kernel
-from ucanny_hpc.edges.grid import Grid
+from ucanny_hpc.edges.grid import Grid, position
 from ucanny_hpc.layers.outlines import Outlines, make_outlines, trace_boundary
 from ucanny_hpc.layers.regions import Regions, Segments
-from ucanny_hpc.layers.shapes import position
 
 # Bends sharper than this count no more than it does, so that length outweighs corners.
 _GENTLE = 0.15

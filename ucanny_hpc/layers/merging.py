@@ -12,10 +12,12 @@ import numpy as np
 from ucanny_hpc.compiled.bits import clear_bit, lowest_bit
 from ucanny_hpc.compiled.jit import ScratchFull, inline, kernel
 from ucanny_hpc.compiled.sorting import sort
-from ucanny_hpc.edges.grid import Grid
-from ucanny_hpc.edges.neighbours import ARCS, SIDES, neighbour_of, pattern_at
+from ucanny_hpc.edges.detector import Planes
+from ucanny_hpc.edges.directions import UNIT_VECTORS
+from ucanny_hpc.edges.grid import Grid, position
+from ucanny_hpc.edges.neighbours import ACROSS, ARCS, SIDES, neighbour_of, pattern_at
 from ucanny_hpc.layers.regions import Segments, region_at, root_of
-from ucanny_hpc.layers.shapes import Moments, add_moments, position, roundness_of
+from ucanny_hpc.layers.shapes import Moments, add_moments, roundness_of
 
 # A union may lose this much roundness, but only so many times what the rounder part lacks.
 _ROUNDNESS_LOSS, _LOSS_OVER_DEFECT = 0.06, 4.0
@@ -25,6 +27,7 @@ _GROUP = np.dtype(
         ("moments", np.float64, 6),
         ("length", np.float64),  # of all its borders
         ("gradient", np.float64),  # summed along them
+        ("flux", np.float64),  # the same, but negative where the other side is brighter
         ("first_side", np.int32),
         ("last_side", np.int32),
     ]
@@ -32,10 +35,11 @@ _GROUP = np.dtype(
 # Side 2b + k is that of border b which faces regions[k]. Each region's sides are chained.
 _BORDER = np.dtype(
     [
+        ("moments", np.float64, 6),  # of its own pixels
         ("regions", np.int32, 2),
         ("next_side", np.int32, 2),
-        ("length", np.float64),
         ("gradient", np.float64),
+        ("flux", np.float64),  # as regions[0] sees it
     ]
 )
 
@@ -51,6 +55,7 @@ class Graph(NamedTuple):
 
 
 class Limits(NamedTuple):
+    low: float  # gradients up to this count as 0
     faint: float  # a mean gradient
     sliver: float  # an area
     texture: float  # a ratio of mean gradients
@@ -73,8 +78,15 @@ def _moments(group: np.void) -> Moments:
 
 
 @inline
-def _add_pixels(group: np.void, y: float, x: float, weight: float, x_variance: float) -> None:
-    sums = group["moments"]
+def _clear(record: np.void) -> None:
+    record["gradient"] = record["flux"] = 0
+    for k in range(6):
+        record["moments"][k] = 0
+
+
+@inline
+def _add_pixels(record: np.void, y: float, x: float, weight: float, x_variance: float) -> None:
+    sums = record["moments"]
     sums[0] += weight
     sums[1] += weight * y
     sums[2] += weight * x
@@ -89,9 +101,8 @@ def _start_groups(grid: Grid, segments: Segments, count: int, graph: Graph) -> N
         raise ScratchFull
     for region in range(count + 1):
         graph.link[region], group = region, graph.groups[region]
-        group["length"] = group["gradient"] = group["first_side"] = group["last_side"] = 0
-        for k in range(6):
-            group["moments"][k] = 0
+        group["length"] = group["first_side"] = group["last_side"] = 0
+        _clear(group)
     for run in range(1, segments.count[0], 2):
         y, x = position(grid, segments.bounds[run])
         length = float(segments.bounds[run + 1] - segments.bounds[run])
@@ -122,23 +133,31 @@ def _border_between(graph: Graph, earlier: int, later: int, count: int) -> int:
     if count == len(graph.borders):
         raise ScratchFull
     border = graph.borders[count]
-    border["length"] = border["gradient"] = 0
+    _clear(border)
     for k, region in enumerate((earlier, later)):
         border["regions"][k], border["next_side"][k] = region, 0
         _append_sides(graph, region, 2 * count + k, 2 * count + k)
     return count
 
 
+@inline
+def _first_is_brighter(pattern: int, code: int) -> bool:
+    return ACROSS[pattern, 0] * UNIT_VECTORS[code, 0] > -ACROSS[pattern, 1] * UNIT_VECTORS[code, 1]
+
+
 @kernel
 def _find_borders(
-    grid: Grid, magnitude: np.ndarray, measured: np.ndarray, segments: Segments, graph: Graph
+    grid: Grid, planes: Planes, measured: np.ndarray, segments: Segments, low: float, graph: Graph
 ) -> tuple[int, int]:
     """Return the numbers of borders and of their pixels. Junctions belong to no border."""
     count = pixels = 0
     for word in range(len(measured)):
         edges = segments.walls[word] & measured[word]
+        if not edges:
+            continue
         if pixels + 64 > len(graph.pixels):
             raise ScratchFull
+        y, left = position(grid, 64 * word)
         while edges:
             pixel = 64 * word + lowest_bit(edges)
             edges &= edges - 1
@@ -151,32 +170,33 @@ def _find_borders(
             if one != other:
                 border = _border_between(graph, min(one, other), max(one, other), count)
                 count = max(count, border)
-                graph.borders[border]["length"] += 1
-                graph.borders[border]["gradient"] += magnitude[pixel]
-            y, x = position(grid, pixel)
-            _add_pixels(graph.groups[one], y, x, 0.5, 0.0)
-            _add_pixels(graph.groups[other], y, x, 0.5, 0.0)
+                _add_pixels(graph.borders[border], y, left + (pixel & 63), 1.0, 0.0)
+                gradient = planes.magnitude[pixel] * (planes.magnitude[pixel] > low)
+                brighter = _first_is_brighter(pattern, planes.direction[pixel]) == (one < other)
+                graph.borders[border]["gradient"] += gradient
+                graph.borders[border]["flux"] += gradient * (2 * brighter - 1)
             graph.pixels[pixels, 0], graph.pixels[pixels, 1] = pixel, border
             pixels += 1
     return count, pixels
 
 
 @inline
-def _shared(graph: Graph, small: int, large: int) -> tuple[float, float]:
-    """The length and the summed gradient of all borders between two groups."""
-    length = gradient = 0.0
+def _shared(graph: Graph, small: int, large: int) -> tuple[float, float, float]:
+    """The length, gradient and flux of all borders between two groups, as the first sees them."""
+    length = gradient = flux = 0.0
     side = graph.groups[small]["first_side"]
     while side:
         border = graph.borders[side >> 1]
         if root_of(graph.link, np.int64(border["regions"][1 - (side & 1)])) == large:
-            length, gradient = length + border["length"], gradient + border["gradient"]
+            length, gradient = length + border["moments"][0], gradient + border["gradient"]
+            flux += border["flux"] * (1 - 2 * (side & 1))
         side = border["next_side"][side & 1]
-    return length, gradient
+    return length, gradient, flux
 
 
 @inline
 def _belong_together(
-    small: np.void, large: np.void, length: float, gradient: float, limits: Limits
+    small: np.void, large: np.void, length: float, gradient: float, flux: float, limits: Limits
 ) -> bool:
     if small["length"] == length and small["first_side"] == small["last_side"]:
         return False  # an island, which the filters judge and count
@@ -184,6 +204,8 @@ def _belong_together(
         return True
     if small["length"] < 1.25 * length or large["length"] == length:
         return False
+    if (small["flux"] - flux) * (large["flux"] + flux) < 0:
+        return False  # one is bright and the other dark, like an object and a gap beside it
     outer = min(
         (small["gradient"] - gradient) / (small["length"] - length),
         (large["gradient"] - gradient) / (large["length"] - length),
@@ -200,10 +222,13 @@ def _join_groups(graph: Graph, count: int, limits: Limits) -> None:
     groups, order = graph.groups, graph.order[:count]
     for index in range(count):
         border = graph.borders[index + 1]
-        for region in border["regions"]:
-            groups[region]["length"] += border["length"]
+        for side, region in enumerate(border["regions"]):
+            for k in range(6):
+                groups[region]["moments"][k] += border["moments"][k] / 2
+            groups[region]["length"] += border["moments"][0]
             groups[region]["gradient"] += border["gradient"]
-        strength = border["gradient"] / border["length"]
+            groups[region]["flux"] += border["flux"] * (1 - 2 * side)
+        strength = border["gradient"] / border["moments"][0]
         order[index] = int(2**30 * strength / (strength + limits.faint + 1e-30)) << 32 | index + 1
     sort(order)
     for key in order:
@@ -214,21 +239,22 @@ def _join_groups(graph: Graph, count: int, limits: Limits) -> None:
             continue
         if groups[small]["moments"][0] > groups[large]["moments"][0]:
             small, large = large, small
-        length, gradient = _shared(graph, small, large)
+        length, gradient, flux = _shared(graph, small, large)
         part, whole = groups[small], groups[large]
-        if _belong_together(part, whole, length, gradient, limits):
+        if _belong_together(part, whole, length, gradient, flux, limits):
             graph.link[small] = large
             for k in range(6):
                 whole["moments"][k] += part["moments"][k]
             whole["length"] += part["length"] - 2 * length
             whole["gradient"] += part["gradient"] - 2 * gradient
+            whole["flux"] += part["flux"]
             _append_sides(graph, large, np.int64(part["first_side"]), np.int64(part["last_side"]))
 
 
 @kernel
 def merge_regions(
     grid: Grid,
-    magnitude: np.ndarray,
+    planes: Planes,
     measured: np.ndarray,
     segments: Segments,
     region_count: int,
@@ -238,12 +264,14 @@ def merge_regions(
 ) -> None:
     """Erase borders from `walls`, whose regions are in `segments`. Stubs may be left."""
     _start_groups(grid, segments, region_count, graph)
-    count, pixels = _find_borders(grid, magnitude, measured, segments, graph)
+    count, pixels = _find_borders(grid, planes, measured, segments, limits.low, graph)
     _join_groups(graph, count, limits)
+    joined = graph.order
+    for border in range(count + 1):
+        one, other = graph.borders[border]["regions"]
+        joined[border] = root_of(graph.link, np.int64(one)) == root_of(graph.link, np.int64(other))
     for index in range(pixels):
-        pixel, regions = graph.pixels[index, 0], graph.borders[graph.pixels[index, 1]]["regions"]
-        one, other = np.int64(regions[0]), np.int64(regions[1])
-        joined = root_of(graph.link, one) == root_of(graph.link, other)
+        pixel, border = graph.pixels[index, 0], np.uint64(graph.pixels[index, 1])
         # A third arc means that a crossing border has gone, and the two gaps must not meet.
-        if joined and ARCS[pattern_at(grid, walls, pixel)] <= 2:
+        if joined[border] and ARCS[pattern_at(grid, walls, pixel)] <= 2:
             clear_bit(walls, pixel)

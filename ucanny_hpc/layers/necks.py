@@ -10,16 +10,17 @@ import numpy as np
 from ucanny_hpc.compiled.bits import is_set, set_bit
 from ucanny_hpc.compiled.jit import ScratchFull, inline, kernel
 from ucanny_hpc.compiled.sorting import sort
-from ucanny_hpc.edges.grid import Grid
+from ucanny_hpc.edges.grid import Grid, along_line
 from ucanny_hpc.layers.bends import Loop, Loops, make_loops, offset, point_after, trace_loop
 from ucanny_hpc.layers.regions import Regions, Segments
 from ucanny_hpc.layers.shapes import Shapes
 
-_NOTCH = -0.43  # the bend of 25 degrees inward
-_FACING = 0.5  # a cut leaves each notch within 60 degrees of where it points
-_NARROWING = 0.85  # a neck's width over that of the parts on either side
+_NOTCH = -0.55  # the bend of a third of a right angle inward
+_FACING = 0.6  # the least cosine between a cut and the way that each notch points
+_NARROWING = 0.8  # a neck's width over that of the parts on either side
 # An outline within half a pixel (RMS) of an ellipse falls short of its area by less than this.
 _ELLIPTICAL = 2.0
+_CUT_END = 4.0  # takes the place of a point's bend
 
 _NOTCH_RECORD = np.dtype(
     [(name, np.int32) for name in ("tip", "first", "length", "span", "partner", "end", "cut")]
@@ -99,15 +100,19 @@ def _facing(loops: Loops, loop: Loop, point: int, target: int) -> float:
     return (y * to_y + x * to_x) / np.sqrt(max((y * y + x * x) * (to_y**2 + to_x**2), 1.0))
 
 
-@inline
+@kernel
 def _is_neck(loops: Loops, near: Loop, start: int, far: Loop, end: int, rules: NeckRules) -> bool:
+    """Whether the region widens both ways from a chord, before it meets an earlier cut."""
     y, x = offset(loops, start, end)
     width = np.sqrt(y * y + x * x)
     needed = max(width / _NARROWING, np.sqrt(0.7 * rules.min_area)) * width
     for side in (-1, 1):
+        one, other = start, end
         for step in range(1, int(max(width, np.sqrt(rules.min_area))) + rules.span):
-            one = point_after(near, start, side * min(step, near.length // 4))
-            other = point_after(far, end, -side * min(step, far.length // 4))
+            if 4 * step <= near.length and loops.bend[one] != _CUT_END:
+                one = point_after(near, one, side)
+            if 4 * step <= far.length and loops.bend[other] != _CUT_END:
+                other = point_after(far, other, -side)
             across_y, across_x = offset(loops, one, other)
             if across_y * y + across_x * x > needed:
                 break
@@ -125,8 +130,7 @@ def _follow_cut(
     steps = int(max(abs(y), abs(x)))
     origin = previous = np.int64(loops.traced.points[start])
     for step in range(1, steps):
-        rows, columns = int(np.floor(y * step / steps + 0.5)), int(np.floor(x * step / steps + 0.5))
-        pixel = origin + rows * grid.stride + columns
+        pixel = along_line(grid, origin, y, x, step)
         if draw:
             set_bit(closed, pixel)
         elif 2 < step < steps - 2:
@@ -195,7 +199,7 @@ def _passes_notch(necks: Necks, rank: int, count: int, span: int) -> bool:
 def _cut_region(grid: Grid, closed: np.ndarray, necks: Necks, count: int, rules: NeckRules) -> int:
     """Make the cheapest cuts first, from notches that no cut has reached. Return how many."""
     sort(necks.by_row[:count])
-    proposals = cuts = 0
+    loops, proposals, cuts = necks.loops, 0, 0
     for rank in range(count):
         cost = _propose_cut(grid, closed, necks, rank, count, rules)
         if cost < rules.longest and not _passes_notch(necks, rank, count, rules.span):
@@ -205,9 +209,14 @@ def _cut_region(grid: Grid, closed: np.ndarray, necks: Necks, count: int, rules:
     for key in necks.by_cost[:proposals]:
         notch = necks.notches[key & 0xFFFFFFFF]
         tip, end = np.int64(notch["tip"]), np.int64(notch["end"])
-        if not notch["cut"] and _follow_cut(grid, closed, necks.loops, tip, end, np.bool_(False)):
-            _follow_cut(grid, closed, necks.loops, tip, end, np.bool_(True))
-            necks.notches[notch["partner"]]["cut"] = True
+        partner = necks.notches[notch["partner"]]
+        if (
+            not notch["cut"]
+            and _is_neck(loops, _loop_of(notch), tip, _loop_of(partner), end, rules)
+            and _follow_cut(grid, closed, loops, tip, end, np.bool_(False))
+        ):
+            _follow_cut(grid, closed, loops, tip, end, np.bool_(True))
+            partner["cut"], loops.bend[tip], loops.bend[end] = True, _CUT_END, _CUT_END
             cuts += 1
     return cuts
 

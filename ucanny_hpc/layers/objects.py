@@ -4,10 +4,10 @@ import numpy as np
 
 from ucanny_hpc.compiled.bits import is_set
 from ucanny_hpc.compiled.jit import inline, kernel
-from ucanny_hpc.edges.grid import Grid
+from ucanny_hpc.edges.grid import Grid, position
 from ucanny_hpc.layers.outlines import Outlines
 from ucanny_hpc.layers.regions import Regions, Segments, region_at
-from ucanny_hpc.layers.shapes import Shapes, position
+from ucanny_hpc.layers.shapes import Shapes
 
 # A region's verdict is KEPT, CUT, or else 2 plus the index here of the filter that dropped it.
 FILTERS = ("min_area", "faint", "gap", "field")

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ucanny_hpc.compiled.jit import entry, inline, kernel
+from ucanny_hpc.compiled.jit import entry, inline
 from ucanny_hpc.edges.bridging import bridge_ends, prune_ends, survey_lines
 from ucanny_hpc.edges.detector import (
     Detector,
@@ -81,33 +81,29 @@ def _mend_edges(
         walls[word] = planes.edges[word] | ~measured[word]
     ends, junctions = survey_lines(grid, walls, measured, stack)
     if ends:
-        bridge_ends(grid, planes, walls, stack[:ends], rules.bridge, low)
+        bridge_ends(grid, planes, walls, stack, ends, rules.bridge, low)
         ends, junctions = survey_lines(grid, walls, measured, stack)
         prune_ends(grid, walls, measured, stack, ends)
     if junctions:
         find_regions(grid, walls, measured, work.segments, work.regions)
-        limits = Limits(faint, rules.sliver, rules.texture)
+        limits = Limits(low, faint, rules.sliver, rules.texture)
         count = work.regions.count[0]
-        merge_regions(
-            grid, planes.magnitude, measured, work.segments, count, limits, work.graph, walls
-        )
+        merge_regions(grid, planes, measured, work.segments, count, limits, work.graph, walls)
         prune_ends(grid, walls, measured, stack, survey_lines(grid, walls, measured, stack)[0])
     for word in range(len(walls)):
         walls[word] &= measured[word]
 
 
 @inline
-def _outline_regions(detector: Detector, work: Workspace) -> None:
+def _outline_regions(detector: Detector, low: float, work: Workspace) -> None:
     grid, closed = detector.grid, work.planes.closed
     find_regions(grid, closed, detector.measured, work.segments, work.regions)
     trace_outlines(grid, closed, work.segments, work.regions, work.outlines)
-    describe_shapes(grid, work.planes, work.regions, work.outlines, work.shapes)
+    describe_shapes(grid, work.planes, work.regions, work.outlines, low, work.shapes)
 
 
-@kernel
-def _find_layers(
-    detector: Detector, rules: Rules, low: float, high: float, work: Workspace
-) -> None:
+@entry
+def find_layers(detector: Detector, rules: Rules, low: float, high: float, work: Workspace) -> None:
     """Turn the edges in the workspace into nested regions."""
     grid, planes, segments, regions = detector.grid, work.planes, work.segments, work.regions
     mending, faint = rules.bridge > 0, (low + high) / 2
@@ -115,12 +111,12 @@ def _find_layers(
         _mend_edges(detector, rules, low, faint, work)
     edges = planes.closed if mending else planes.edges
     close_edges(grid, edges, rules.closing, detector.measured, planes.spare, planes.closed)
-    _outline_regions(detector, work)
+    _outline_regions(detector, low, work)
     necks = NeckRules(rules.span, _NECK_IN_BRIDGES * rules.bridge, rules.min_area)
     if mending and cut_necks(
         grid, planes.closed, segments, regions, work.shapes, necks, work.necks
     ):
-        _outline_regions(detector, work)
+        _outline_regions(detector, low, work)
     outlines, min_area = work.outlines, rules.min_area
     judge_regions(
         grid, segments, regions, outlines, work.shapes, min_area, faint, mending, work.verdicts
@@ -132,5 +128,8 @@ def _find_layers(
 def segment(detector: Detector, rules: Rules, draw: EdgeDraw, work: Workspace) -> None:
     """Run every step on one sample."""
     unit = detect_edges(detector, draw, work.rings, work.planes)
-    _find_layers(detector, rules, draw.low * unit, draw.high * unit, work)
-    measure_areas(detector.grid, work.planes, draw.profile, work.regions, work.outlines, work.peaks)
+    low, high = draw.low * unit, draw.high * unit
+    find_layers(detector, rules, low, high, work)
+    measure_areas(
+        detector.grid, work.planes, draw.profile, work.regions, work.outlines, low, work.peaks
+    )

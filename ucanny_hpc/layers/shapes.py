@@ -7,7 +7,7 @@ import numpy as np
 from ucanny_hpc.compiled.jit import inline, kernel
 from ucanny_hpc.edges.detector import Planes
 from ucanny_hpc.edges.directions import UNIT_VECTORS
-from ucanny_hpc.edges.grid import Grid
+from ucanny_hpc.edges.grid import Grid, position
 from ucanny_hpc.layers.outlines import Outlines
 from ucanny_hpc.layers.regions import Regions
 
@@ -20,18 +20,12 @@ class Shapes(NamedTuple):
 
     size: np.ndarray  # pixels inside the middle of the outline, holes included
     roundness: np.ndarray
-    strength: np.ndarray  # the mean gradient on the outline
+    strength: np.ndarray  # the mean gradient on the outline, straight cuts left out
     flux: np.ndarray  # 1 if that points straight in all the way round (a bright object), to -1
 
 
 def make_shapes(capacity: int) -> Shapes:
     return Shapes(*np.zeros((4, capacity), np.float32))
-
-
-@inline
-def position(grid: Grid, pixel: int) -> tuple[int, int]:
-    y = np.int64(np.uint32(pixel) // np.uint32(grid.stride))
-    return y, pixel - y * grid.stride
 
 
 @inline
@@ -67,7 +61,9 @@ def _triangle_moments(y0: float, x0: float, y1: float, x1: float) -> Moments:
 
 
 @inline
-def _describe(grid: Grid, planes: Planes, points: np.ndarray) -> tuple[float, float, float]:
+def _describe(
+    grid: Grid, planes: Planes, points: np.ndarray, low: float
+) -> tuple[float, float, float]:
     step = 1 + min(len(points) // 24, 2)
     top, left = position(grid, points[0])
     moments = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
@@ -79,21 +75,24 @@ def _describe(grid: Grid, planes: Planes, points: np.ndarray) -> tuple[float, fl
         moments = add_moments(moments, _triangle_moments(last_y, last_x, y, x))
         side = np.sqrt((y - last_y) ** 2 + (x - last_x) ** 2)
         magnitude, code = planes.magnitude[np.uint64(pixel)], planes.direction[np.uint64(pixel)]
+        magnitude *= magnitude > low
         across = UNIT_VECTORS[code, 0] * (x - last_x) - UNIT_VECTORS[code, 1] * (y - last_y)
-        length, total, inward = length + side, total + magnitude * side, inward + magnitude * across
+        length += side * (magnitude > 0)
+        total, inward = total + magnitude * side, inward + magnitude * across
         last_y, last_x = y, x
-    return roundness_of(moments), total / length, inward / max(total, 1e-30)
+    return roundness_of(moments), total / max(length, 1.0), inward / max(total, 1e-30)
 
 
 @kernel
 def describe_shapes(
-    grid: Grid, planes: Planes, regions: Regions, outlines: Outlines, shapes: Shapes
+    grid: Grid, planes: Planes, regions: Regions, outlines: Outlines, low: float, shapes: Shapes
 ) -> None:
+    """Gradients up to `low` count as 0: they lie on straight lines, and may be uncomputed."""
     for region in range(1, regions.count[0] + 1):
         points = outlines.points[outlines.first[region] : outlines.first[region + 1]]
         size = roundness = strength = flux = 0.0
         if len(points):
             size = regions.filled[region] + len(points) / 2
-            roundness, strength, flux = _describe(grid, planes, points)
+            roundness, strength, flux = _describe(grid, planes, points, low)
         shapes.size[region], shapes.roundness[region] = size, roundness
         shapes.strength[region], shapes.flux[region] = strength, flux

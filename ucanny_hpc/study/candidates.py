@@ -27,6 +27,7 @@ class Outcome:
     """What one blur and one pair of thresholds found. The arrays are of outermost objects."""
 
     sigma: float
+    low: float
     high: float
     size: np.ndarray  # in original pixels
     roundness: np.ndarray
@@ -34,7 +35,8 @@ class Outcome:
     strength: np.ndarray
     layers: int  # nested ones included
     debris: int  # closed regions too small or too faint
-    enclosing: float  # the share of Canny's edge pixels that enclose something
+    edges: int  # pixels, after hysteresis
+    enclosing: int  # those of them that enclose something
 
 
 class Candidates:
@@ -59,7 +61,7 @@ class Candidates:
         masks = pipeline.masks(np.array([self.sigma]))[0]
         along, across = (np.convolve(combined(c), noise.correlation) for c in chains(masks))
         deviation = np.broadcast_to(noise.deviation, self._pixels.image.shape)
-        level = np.quantile(self._some_of(deviation), 0.9)
+        level = np.quantile(self._some_of(deviation), 0.98)
         if self._settings.in_colour:
             level *= NOISE_GAIN * pipeline.detector.colour.unit
         return float(level * np.linalg.norm(along) * np.linalg.norm(across)) / pipeline.rebin
@@ -114,6 +116,7 @@ class Candidates:
         edges, closed = work.planes.edges.view(np.uint64), work.planes.closed.view(np.uint64)
         return Outcome(
             self.sigma,
+            low,
             high,
             shapes.size[outermost].astype(np.float64) * pipeline.rebin**2,
             shapes.roundness[outermost],
@@ -121,6 +124,6 @@ class Candidates:
             shapes.strength[outermost] / pipeline.gradient_unit,
             layers=int(regions.kept[:count].sum()),
             debris=int(np.isin(work.verdicts[:count], (SMALL, FAINT)).sum()),
-            enclosing=np.bitwise_count(edges & closed).sum()
-            / max(np.bitwise_count(edges).sum(), 1),
+            edges=int(np.bitwise_count(edges).sum()),
+            enclosing=int(np.bitwise_count(edges & closed).sum()),
         )

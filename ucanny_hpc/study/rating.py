@@ -6,6 +6,8 @@ from ucanny_hpc.study.candidates import Outcome
 
 # Regions below this fraction of the typical object's area must look like objects to count.
 _SMALL = 0.25
+# One large body must not hide its parts, so this share of the image is never small.
+_ALWAYS_LARGE = 0.003
 # A region less convincing than this counts against the settings.
 _DOUBT = 0.3
 
@@ -25,9 +27,9 @@ def typical_size(outcome: Outcome) -> float:
     return float(outcome.size[order[np.searchsorted(weights, weights[-1] / 2)]])
 
 
-def smallest_object(outcome: Outcome) -> float:
+def smallest_object(outcome: Outcome, image_area: float) -> float:
     """Return a limit on area that keeps small regions as far down as most are plainly objects."""
-    limit = _SMALL * typical_size(outcome)
+    limit = min(_SMALL * typical_size(outcome), _ALWAYS_LARGE * image_area)
     large = outcome.size >= limit
     plain = (_conviction(outcome) > 0.9) & (
         outcome.strength > 0.6 * np.median(outcome.strength[large])
@@ -35,8 +37,16 @@ def smallest_object(outcome: Outcome) -> float:
     descending = np.argsort(-outcome.size)[large.sum() :]
     balance = np.cumsum(np.where(plain[descending], 1, -1))
     if balance.max(initial=0) <= 0:
-        return limit
-    return 0.75 * float(outcome.size[descending[balance.argmax()]])
+        return _between_sizes(outcome.size, limit)
+    return _between_sizes(outcome.size, 0.9 * float(outcome.size[descending[balance.argmax()]]))
+
+
+def _between_sizes(sizes: np.ndarray, limit: float) -> float:
+    """Lower a limit to where it is furthest from any region, so that few flicker across it."""
+    steps = np.linspace(1, 0.6, 21) * limit
+    return float(
+        steps[np.abs(np.log(sizes / steps[:, np.newaxis])).min(axis=1).clip(max=0.25).argmax()]
+    )
 
 
 def _conviction(outcome: Outcome) -> np.ndarray:
