@@ -4,6 +4,7 @@ The kernels release the GIL, so threads use every core. They start in millisecon
 of the image, and need no `__main__` guard.
 """
 
+import asyncio
 import contextlib
 import logging
 import tempfile
@@ -59,8 +60,15 @@ def local_backend(workers: int | None) -> Iterator[Backend]:
                 scheduler={"cls": _Scheduler, "options": {"protocol": "inproc"}},
                 workers={0: {"cls": _Worker, "options": {"protocol": "inproc", **worker_options}}},
             )
+        cluster.loop.asyncio_loop.set_exception_handler(_ignore_stray_timeouts)
         with cluster, Client(cluster, set_as_default=False) as client:
             yield Backend(client)
+
+
+def _ignore_stray_timeouts(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """A timer of Dask's that fires while the cluster closes has nobody left to hear it."""
+    if not isinstance(context.get("exception"), TimeoutError):
+        loop.default_exception_handler(context)
 
 
 @contextlib.contextmanager
