@@ -27,14 +27,14 @@ class ScratchFull(Exception):
 
 def entry(function: Kernel) -> Kernel:
     """Compile a kernel that Python can call too. It releases the GIL and is cached on disk."""
-    dispatcher = _njit(nogil=True)(function)
+    dispatcher = _njit(nogil=True, forceinline=False)(function)
     dispatcher._cache = KernelCache(function)
     return dispatcher
 
 
 def kernel(function: Kernel) -> Kernel:
     """Compile a function that only other kernels call."""
-    return _njit(no_cpython_wrapper=True)(function)
+    return _njit(no_cpython_wrapper=True, forceinline=False)(function)  # else it is inherited
 
 
 def inline(function: Kernel) -> Kernel:
