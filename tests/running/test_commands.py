@@ -131,3 +131,20 @@ def test_a_script_needs_no_main_guard_and_help_imports_nothing_heavy(image, tmp_
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert result.stdout == "[]\n30\n"
     assert "Warning" not in result.stderr
+
+
+def test_the_cpu_is_the_only_device_and_the_store_records_it(image, tmp_path, ucanny):
+    store = tmp_path / "a.zarr"
+    status, _, errors = ucanny("run", image, "-o", store, *flags(device="cuda"))
+    assert (status, store.exists()) == (2, False)
+    assert "device: this version runs on the CPU alone" in errors
+    assert ucanny("run", image, "-o", store, *flags(device="cpu"))[0] == 0
+    assert '"device": "cpu"' in plain(store).attrs["settings"]
+
+
+def test_the_accessor_comes_with_the_import_if_xarray_is_there(discs, tmp_path):
+    run(discs, tmp_path / "a.zarr")
+    script = "import sys, xarray, ucanny_hpc\n"
+    script += "print(xarray.open_zarr(sys.argv[1]).ucanny.summary().sizes['layer'])"
+    command = [sys.executable, "-c", script, tmp_path / "a.zarr"]
+    assert subprocess.check_output(command, text=True) == "2\n"

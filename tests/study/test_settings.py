@@ -45,6 +45,7 @@ def test_json_of_other_versions_is_read():
 
 
 def test_identity_leaves_out_execution_and_where_maps_came_from():
+    assert Settings().identity()["device"] == "cpu"
     array = Settings(mask=np.ones((3, 3)), noise=np.ones((3, 3)))
     files = Settings(mask="a.png", noise="b.tif", samples=5, workers=2, chunk_size=1, cluster="c")
     assert array.identity() == files.identity() == Settings.from_json(array.to_json()).identity()

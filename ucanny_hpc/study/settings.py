@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.images.crop import Crop
 from ucanny_hpc.images.units import PixelSize
-from ucanny_hpc.parsing import match_keys, to_fraction
+from ucanny_hpc.parsing import fold, match_keys, to_fraction
 from ucanny_hpc.sampling.distributions import Distribution
 from ucanny_hpc.study import limits
 from ucanny_hpc.study.segmenter import Segmenter
@@ -66,6 +66,12 @@ def _scale_uncertainty(value: Any) -> float:
 
 def _profile(value: Any) -> str:
     return to_plain(file_path(value))
+
+
+def _device(value: Any) -> str:
+    if fold(str(value)) != "cpu":
+        raise InputError(f"this version runs on the CPU alone, not on {value!r}. Set it to cpu")
+    return "cpu"
 
 
 class Settings(BaseModel):
@@ -208,6 +214,9 @@ class Settings(BaseModel):
     )
     chunk_size: Annotated[int | None, read_as(integer(1, limits.MAX_SAMPLES), "none", "auto")] = (
         _setting(None, "Samples in one task. By default it follows the cost of a sample.")
+    )
+    device: Annotated[str, read_as(_device)] = _setting(
+        "cpu", "What computes the samples. Only cpu is available."
     )
 
     def __init__(self, /, **values: Any) -> None:
