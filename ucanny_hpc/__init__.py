@@ -1,6 +1,7 @@
 """Object areas from images, with their uncertainty, by Monte Carlo through Canny."""
 
 import importlib
+import sys
 from typing import Any
 
 from ucanny_hpc.errors import InputError, RunError, UcannyError
@@ -20,6 +21,9 @@ _EXPORTS = {
 
 __all__ = ["InputError", "RunError", "UcannyError"]
 __all__ += [name for name in _EXPORTS if name != "open"]  # `import *` must not hide the built-in
+
+if "xarray" in sys.modules:  # then `.ucanny` costs little, and works on plain `xarray.open_zarr`
+    importlib.import_module(f"{__name__}.analysis.accessor")
 
 
 def __getattr__(name: str) -> Any:
