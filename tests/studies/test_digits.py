@@ -6,6 +6,7 @@ import pytest
 import xarray as xr
 from small_runs import files, flags, outcome_of, plain, run
 
+import ucanny_hpc
 from ucanny_hpc.api.running import execute, load_plan
 from ucanny_hpc.cluster.chunking import MAX_CHUNKS, choose_chunking
 from ucanny_hpc.errors import RunError
@@ -73,6 +74,8 @@ def test_a_stopped_run_resumes_to_the_same_end(discs, tmp_path, monkeypatch, own
     assert "same command again to go on" in plain(tmp_path / "a.zarr").ucanny.summary().notes[-1]
     done = int(plain(tmp_path / "a.zarr")["done"].sum())
     assert 0 < done < expected.sizes["sample"]
+    assert not ucanny_hpc.status(tmp_path / "a.zarr").finished
+    assert ucanny_hpc.status(tmp_path / "expected.zarr").finished
     assert outcome_of(discs, tmp_path / "a.zarr", **ONE_DIGIT).computed_samples == (
         expected.sizes["sample"] - done
     )

@@ -60,7 +60,8 @@ def local_backend(workers: int | None) -> Iterator[Backend]:
                 scheduler={"cls": _Scheduler, "options": {"protocol": "inproc"}},
                 workers={0: {"cls": _Worker, "options": {"protocol": "inproc", **worker_options}}},
             )
-        cluster.loop.asyncio_loop.set_exception_handler(_ignore_stray_timeouts)
+        loop: Any = cluster.loop
+        loop.asyncio_loop.set_exception_handler(_ignore_stray_timeouts)
         with cluster, Client(cluster, set_as_default=False) as client:
             yield Backend(client)
 

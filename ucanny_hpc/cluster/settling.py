@@ -20,9 +20,12 @@ class Verdict:
 
 
 def judge_case(permit: Permit, name: str, samples: int) -> Verdict:
-    """Judge the areas of the first samples. Only their values count, so a resume decides alike."""
     permit.check()
-    case = Case.open(permit.store / name)
+    return judge_samples(Case.open(permit.store / name), samples)
+
+
+def judge_samples(case: Case, samples: int) -> Verdict:
+    """Judge the areas of the first samples. Only their values count, so a resume decides alike."""
     settings, area = stored_settings(case.attributes), case.arrays["area"]
     digits, size, cap = settings.digits, settings.batch_size, settings.max_samples
     assert digits is not None
