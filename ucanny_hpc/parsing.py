@@ -3,6 +3,7 @@
 import difflib
 import math
 import numbers
+import os
 import re
 import unicodedata
 from collections.abc import Collection, Mapping
@@ -17,6 +18,11 @@ TIGHT_COMMA = re.compile(r"\d,\d")
 COMMA_ADVICE = "write decimals with a point (0.5), and no comma between thousands"
 # Stands in text for a mask or noise map that was given as an array.
 ARRAY_MARKER = "<array>"
+
+
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """Expand a leading ~ as a shell does. pathlib would raise on a name like "~old.tif"."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def read_text(path: Path) -> str:

@@ -1,5 +1,6 @@
 """`ucanny run` and `ucanny status`, also as processes that are interrupted and killed."""
 
+import shutil
 import signal
 import subprocess
 import sys
@@ -148,3 +149,27 @@ def test_the_accessor_comes_with_the_import_if_xarray_is_there(discs, tmp_path):
     script += "print(xarray.open_zarr(sys.argv[1]).ucanny.summary().sizes['layer'])"
     command = [sys.executable, "-c", script, tmp_path / "a.zarr"]
     assert subprocess.check_output(command, text=True) == "2\n"
+
+
+def test_a_tilde_that_names_no_home_is_part_of_the_name(discs, tmp_path, ucanny, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("~old.npy", discs)
+    (tmp_path / "~old.toml").write_text('image = "~old.npy"')
+    assert ucanny("run", "~old.toml", "-o", "~old.zarr", *flags())[0] == 0
+    assert ucanny("report", "~old.zarr", "-o", "~old.html")[0] == 0
+    assert (tmp_path / "~old.html").exists()
+
+
+@pytest.mark.parametrize("name", ["loop", "a" * 300], ids=["a loop of links", "too long"])
+def test_an_impossible_path_is_a_mistake(image, tmp_path, ucanny, name):
+    (tmp_path / "loop").symlink_to("loop")
+    assert ucanny("run", image, "-o", tmp_path / name)[0] == 2
+    assert ucanny("status", tmp_path / name)[0] == 2
+
+
+def test_a_name_is_spelt_out_where_the_locale_lacks_its_letters(image, tmp_path, monkeypatch):
+    shutil.copy(image, tmp_path / "é.npy")
+    run(tmp_path / "*.npy", tmp_path / "a.zarr")
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    command = [sys.executable, "-m", "ucanny_hpc", "summary", tmp_path / "a.zarr"]
+    assert r"\xe9.npy" in subprocess.check_output(command, text=True)

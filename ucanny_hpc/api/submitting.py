@@ -17,7 +17,7 @@ from ucanny_hpc.cluster.slurm.ledger import clear_leftovers
 from ucanny_hpc.cluster.slurm.profile import read_profile
 from ucanny_hpc.errors import InputError, UcannyError
 from ucanny_hpc.store.attributes import require_same_study
-from ucanny_hpc.store.folder import claim, explained_write_errors
+from ucanny_hpc.store.folder import claim, explained_write_errors, store_path
 from ucanny_hpc.store.group import find_group, is_sweep
 from ucanny_hpc.store.progress import read_progress
 from ucanny_hpc.study.prepare import prepare
@@ -37,7 +37,7 @@ def submit(plan: Plan, store: str | os.PathLike[str], *, overwrite: bool = False
     """
     if plan.settings.cluster == "local":
         raise InputError("Name the site's profile with --cluster site.yaml, or use `ucanny run`.")
-    folder = Path(store).expanduser().resolve()
+    folder = store_path(store)
     cases = [
         [case.name, str(case.source), case.settings.to_typed(), case.swept] for case in plan.cases
     ]

@@ -1,6 +1,7 @@
 """The `ucanny` command. Each subcommand is the function of its name in the module of its name."""
 
 import importlib
+import io
 import sys
 from typing import Annotated
 
@@ -57,6 +58,8 @@ def build_app() -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command, and end a foreseen failure with its message and exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for names that the locale lacks
     try:
         build_app()(arguments, prog_name="ucanny")
     except UcannyError as error:

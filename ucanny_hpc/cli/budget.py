@@ -9,6 +9,7 @@ from ucanny_hpc.cli.formats import Format, FormatOption, show
 from ucanny_hpc.cli.options import DryRun, Overwrite, Quiet, with_settings
 from ucanny_hpc.cli.run import compute
 from ucanny_hpc.errors import InputError
+from ucanny_hpc.parsing import user_path
 
 
 @with_settings
@@ -48,7 +49,7 @@ def budget(
     if output is not None:
         settings = settings | {"budget": True}
         compute(source, output, settings, overwrite, dry_run, quiet, print_budget)
-    elif settings or overwrite or dry_run or not Path(source).expanduser().is_dir():
+    elif settings or overwrite or dry_run or not user_path(source).is_dir():
         raise InputError(
             "To compute a budget, name its store with --output. To print one again, give the "
             "store alone."

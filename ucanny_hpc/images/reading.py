@@ -17,7 +17,7 @@ from ucanny_hpc.errors import InputError
 from ucanny_hpc.images.formats.arrays import from_array
 from ucanny_hpc.images.planes import choose_plane
 from ucanny_hpc.images.raster import MAX_PIXELS, Raster
-from ucanny_hpc.parsing import ARRAY_MARKER
+from ucanny_hpc.parsing import ARRAY_MARKER, user_path
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -112,7 +112,7 @@ def _open(source: Any, frame: int | None) -> AbstractContextManager[Raster]:
         return nullcontext(from_array(source))
     if source == ARRAY_MARKER:
         raise InputError("it was an array in Python. Give it again, or save it as a file.")
-    path = Path(source)
+    path = user_path(source)
     module, _, function = _opener_name(path).partition(".")
     opener = getattr(importlib.import_module(f"ucanny_hpc.images.formats.{module}"), function)
     return opener(path, frame)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ucanny_hpc.errors import InputError, RunError
+from ucanny_hpc.parsing import user_path
 from ucanny_hpc.store.array import METADATA, PARTIAL
 from ucanny_hpc.store.group import find_group, is_sweep, listed_cases
 from ucanny_hpc.store.schema import VARIABLES
@@ -24,12 +25,17 @@ def store_path(store: str | os.PathLike[str]) -> Path:
     """Return the path that names a store on every node."""
     if re.match(r"\w{2,}:/", os.fspath(store)):
         raise InputError(f"{store} is an address, but a store is a folder. Give a folder's path.")
-    return Path(store).expanduser().resolve()
+    return Path(os.path.realpath(user_path(store)))  # Path.resolve raises on a loop of links
 
 
 def state_folder(store: Path) -> Path:
     """Return the folder for what belongs to a run and not to its results."""
     return store / ".ucanny"
+
+
+def is_unwritten(store: Path) -> bool:
+    """Return whether a run has taken the folder, but has not yet written its metadata."""
+    return state_folder(store).is_dir() and not (store / METADATA).exists()
 
 
 @contextlib.contextmanager
@@ -72,8 +78,7 @@ def _require_ours(store: Path) -> None:
             f"{store} is one case of the sweep {store.parent}. "
             "Run the sweep's study file on that store, or choose another output."
         )
-    unfinished = state_folder(store).is_dir() and not (store / METADATA).exists()
-    if group is None and store.exists() and not unfinished:
+    if group is None and store.exists() and not is_unwritten(store):
         if store.is_dir() and not any(store.iterdir()):
             return
         damaged = (store / "done" / METADATA).exists()

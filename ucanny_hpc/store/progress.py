@@ -6,10 +6,10 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from ucanny_hpc.store.array import METADATA, write_atomically
+from ucanny_hpc.store.array import write_atomically
 from ucanny_hpc.store.attributes import stored_settings
 from ucanny_hpc.store.case import Case
-from ucanny_hpc.store.folder import is_claimed, state_folder
+from ucanny_hpc.store.folder import is_claimed, is_unwritten, state_folder
 from ucanny_hpc.store.group import find_group, is_sweep, listed_cases, read_group
 from ucanny_hpc.store.repair import is_damaged
 from ucanny_hpc.store.schema import SAMPLE_DIMENSIONS
@@ -48,10 +48,10 @@ class Progress:
 
 def read_progress(store: Path, *, verify: bool = False) -> Progress:
     """Count a store's finished samples. Lost files are noticed; with `verify`, spoilt ones too."""
-    running = is_claimed(store)
-    if state_folder(store).is_dir() and not (store / METADATA).exists():
+    running, group = is_claimed(store), find_group(store)
+    if group is None and is_unwritten(store):
         return Progress((), running, None)
-    group = read_group(store)
+    group = group or read_group(store)
     if not is_sweep(group):
         cases = [_count("", Case(store, group), verify)]
     else:

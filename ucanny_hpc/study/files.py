@@ -15,6 +15,7 @@ from ucanny_hpc.parsing import (
     match_keys,
     mixes_commas,
     read_text,
+    user_path,
 )
 from ucanny_hpc.study.segmenter import Segmenter
 from ucanny_hpc.study.settings import Settings
@@ -42,7 +43,7 @@ def load(
     fixed: Fixed = {}
     swept: Swept = {}
     if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".toml":
-        fixed, swept = _read_study(Path(source).expanduser())
+        fixed, swept = _read_study(user_path(source))
     elif source is not None:
         given = {"image": source, **given}
     new_fixed, new_swept = _interpret(given, sweep or {}, Path.cwd())
@@ -129,7 +130,7 @@ def _anchor(path: Any, folder: Path) -> Path:
     path = file_path(path)
     if re.search(r"[\x00-\x1f]", str(path)):
         raise InputError(f"The path {str(path)!r} has a control character. Write / and not \\.")
-    return folder / os.path.expanduser(path)  # noqa: PTH111 (pathlib raises on "~name.tif")
+    return folder / user_path(path)
 
 
 def _anchor_setting(key: str, typed: Any, folder: Path) -> Any:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ucanny_hpc.errors import InputError
+from ucanny_hpc.parsing import user_path
 
 _NAME = re.compile(
     r"(?P<folder>.*/)?(?P<module>[\w-]+(?:\.[\w-]+)*?)(?:\.py)?\s*:\s*(?P<function>\w+(?:\.\w+)*)"
@@ -49,7 +50,7 @@ class Segmenter:
     def located(self, base: Path) -> Self:
         """Look for the module in `base`, then in the working folder, then on Python's path."""
         if self.folder is not None:
-            return replace(self, folder=base / self.folder.expanduser())
+            return replace(self, folder=base / user_path(self.folder))
         if self.module == "__main__":
             return self
         folders = (base, Path.cwd(), *(Path(entry).absolute() for entry in sys.path))

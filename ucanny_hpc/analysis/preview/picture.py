@@ -10,8 +10,9 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from ucanny_hpc.analysis.saving import save
 from ucanny_hpc.errors import InputError
-from ucanny_hpc.store.array import write_atomically
+from ucanny_hpc.parsing import user_path
 from ucanny_hpc.trials.stages import Stages
 
 FORMATS = ("png", "pdf", "svg")
@@ -40,7 +41,7 @@ class Picture:
 
 def picture_file(output: str | os.PathLike[str], inputs: Iterable[object]) -> Path:
     """Return the path to write to, unless it is no picture's or that of one of the inputs."""
-    file = Path(output).expanduser()
+    file = user_path(output)
     if file.suffix[1:].lower() not in FORMATS:
         raise InputError(f"The picture's name must end in .png, .pdf or .svg, unlike {file}.")
     paths = (path for path in inputs if isinstance(path, Path))
@@ -50,11 +51,7 @@ def picture_file(output: str | os.PathLike[str], inputs: Iterable[object]) -> Pa
 
 
 def write_picture(figure: Figure, file: Path) -> None:
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(file, _render(figure, file.suffix[1:].lower()))
-    except OSError as error:
-        raise InputError(f"Cannot write {file}: {error.strerror}. Choose another output.") from None
+    save(file, _render(figure, file.suffix[1:].lower()))
 
 
 def _render(figure: Figure, format: str) -> bytes:

@@ -22,6 +22,7 @@ from ucanny_hpc.analysis.plots.budget import plot_budget
 from ucanny_hpc.analysis.plots.trends import plot_sweep
 from ucanny_hpc.analysis.report import graphics
 from ucanny_hpc.analysis.report.methods import methods, setting_rows
+from ucanny_hpc.analysis.saving import save
 from ucanny_hpc.analysis.summary import (
     FLAGS,
     POPULATION,
@@ -30,7 +31,7 @@ from ucanny_hpc.analysis.summary import (
     summarise_population,
 )
 from ucanny_hpc.errors import InputError
-from ucanny_hpc.store.array import write_atomically
+from ucanny_hpc.parsing import user_path
 
 # Past this, a sweep's further cases appear only in its overview, so that a browser can open it.
 MOST_DETAILED_LAYERS = 10_000
@@ -48,18 +49,14 @@ def write_report(
     coverage: float,
     interval: str,
 ) -> None:
-    file = Path(path).expanduser()
+    file = user_path(path)
     if file.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A report is HTML, so its name must end in .html, unlike {file}.")
     page = _Page(measure, coverage, interval)
     content = (
         page.sweep(results) if sweeps.is_sweep(results) else page.study(sweeps.one_case(results))
     )
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(file, _render(content).encode(errors="replace"))
-    except OSError as error:
-        raise InputError(f"Cannot write {file}: {error.strerror}. Choose another output.") from None
+    save(file, _render(content).encode(errors="replace"))
 
 
 def _render(content: dict[str, Any]) -> str:
