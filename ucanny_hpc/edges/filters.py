@@ -11,6 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 REPORT = "gaussian-sobel"
+EVOLVED = ("adate", "adate-centred")
 _SOBEL = np.array([-0.5, 0, 0.5]), np.array([0.25, 0.5, 0.25])
 
 # One axis of a gradient filter: masks applied in turn, each with the sides replicated.
@@ -25,7 +26,7 @@ def default_kernel_size(sigma: float, name: str = REPORT) -> int:
     """
     if name == REPORT:
         return 2 * math.ceil(4 * sigma) + 1
-    return (8 if name == "gaussian-derivative" else 10) * math.ceil(sigma) + 1
+    return (10 if name in EVOLVED else 8) * math.ceil(sigma) + 1
 
 
 def make_masks(name: str, sigmas: np.ndarray, size: int) -> np.ndarray:

@@ -25,7 +25,7 @@ from ucanny_hpc.edges.detector import Planes
 from ucanny_hpc.edges.directions import ANGLES, STEEP, slope_of
 from ucanny_hpc.edges.grid import Grid
 from ucanny_hpc.layers.outlines import Outlines
-from ucanny_hpc.layers.profiles import EXCESS, LAG
+from ucanny_hpc.layers.profiles import LAG, excess_area
 from ucanny_hpc.layers.regions import Regions
 
 # In pixels, for any closed curve: 2/3 lost by chords, and the rest to Sobel's wider smoothing
@@ -153,6 +153,5 @@ def measure_areas(
             corners = min(share * max(bending - 1, 0), 0.3)
             correction = share * (1 - 0.86 * share - 19 * share**5 - 1.8 * corners)
             area = polygon * (1 + correction) + _POLYGON_SHORTFALL + 3.4 * share
-            excess = profile[EXCESS] + 0.24 * profile[LAG] ** 2 * np.sqrt(polygon) / variance
-            regions.area[region] = area - min(excess, 0.2 * area)
+            regions.area[region] = area - excess_area(profile, area, variance, corners)
             regions.edge_variance[region], regions.corners[region] = variance, corners

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ucanny_hpc.edges.colour import NOISE_GAIN
-from ucanny_hpc.edges.filters import chains, combined, default_kernel_size
+from ucanny_hpc.edges.filters import EVOLVED, chains, combined, default_kernel_size
 from ucanny_hpc.edges.grid import as_image, unpack_bits
 from ucanny_hpc.edges.setup import Noise
 from ucanny_hpc.layers.objects import FAINT, SMALL
@@ -62,6 +62,8 @@ class Candidates:
         along, across = (np.convolve(combined(c), noise.correlation) for c in chains(masks))
         deviation = np.broadcast_to(noise.deviation, self._pixels.image.shape)
         level = np.quantile(self._some_of(deviation), 0.98)
+        if self._settings.filter in EVOLVED:
+            level *= 1.5  # its sharp peak lets in fine noise, which does more harm than its SD says
         if self._settings.in_colour:
             level *= NOISE_GAIN * pipeline.detector.colour.unit
         return float(level * np.linalg.norm(along) * np.linalg.norm(across)) / pipeline.rebin

@@ -8,7 +8,7 @@ import numpy as np
 from ucanny_hpc.edges.grid import make_bit_plane
 from ucanny_hpc.edges.setup import channels_of
 from ucanny_hpc.layers.crowding import measure_crowding
-from ucanny_hpc.layers.profiles import EXCESS
+from ucanny_hpc.layers.profiles import profile_uncertainty, reach_variance
 from ucanny_hpc.layers.segmentation import Workspace
 from ucanny_hpc.study.pipeline import Pipeline
 
@@ -21,10 +21,11 @@ def model_uncertainty(pipeline: Pipeline, work: Workspace) -> np.ndarray:
     share = blur / area
     moved, junctions = np.zeros((2, count))
     own = make_bit_plane(pipeline.grid)
-    measure_crowding(pipeline.grid, work.planes, regions, work.outlines, own, moved, junctions)
+    profile = pipeline.reference_draw().profile
+    widened = regions._replace(edge_variance=reach_variance(profile, regions.edge_variance))
+    measure_crowding(pipeline.grid, work.planes, widened, work.outlines, own, moved, junctions)
 
     perimeter = np.diff(work.outlines.first[: count + 1])
-    excess = pipeline.reference_draw().profile[EXCESS]
     terms = (
         (0.17 if _is_binary(pipeline) else 0.015) * np.sqrt(perimeter),  # sampling by pixels
         0.9 / np.maximum(blur, 3),  # an edge too narrow for the parabola
@@ -32,7 +33,7 @@ def model_uncertainty(pipeline: Pipeline, work: Workspace) -> np.ndarray:
         1.9 * blur * np.maximum(regions.corners[:count] - 0.012, 0),
         2.6 * moved,  # the observed edges are already further apart than the true ones
         0.4 * blur * np.sqrt(junctions),
-        np.full(count, 0.3 * excess),  # the allowance for a filter that is not the report's
+        profile_uncertainty(profile, area, blur, regions.corners[:count]),
     )
     total = np.linalg.norm(terms, axis=0)
     # The last digits depend on the maths library, and must not reach the samples.

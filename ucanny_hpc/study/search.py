@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ucanny_hpc.edges.filters import EVOLVED
 from ucanny_hpc.study.candidates import Candidates, Outcome
 from ucanny_hpc.study.inputs import reference_values
 from ucanny_hpc.study.limits import MAX_SIGMA
@@ -98,7 +99,8 @@ class Search:
     def _blur_for(self, candidates: Candidates, tolerable_noise: float) -> Candidates:
         """Blur more if there is too much noise. Edges gain on it about as fast as sigma grows."""
         wanted = candidates.sigma * candidates.noise / max(tolerable_noise, 1e-300)
-        sigma = rounded(min(wanted, self._sigma * _MOST_PLAIN_SIGMA / _LEAST_SIGMA))
+        most = self._sigma * _MOST_PLAIN_SIGMA / _LEAST_SIGMA
+        sigma = rounded(min(wanted, most * (1.25 if self._settings.filter in EVOLVED else 1)))
         return self._at(sigma, plain=True) if sigma > 1.05 * candidates.sigma else candidates
 
     def _attempts(self, candidates: Candidates, lowest: float, ratio: float) -> Iterator[Outcome]:
