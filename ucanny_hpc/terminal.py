@@ -16,11 +16,15 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def listing(noun: str, items: Collection[object]) -> str:
-    """Return, say, "layers 2, 5", naming only the first of very many."""
-    named = ", ".join(map(str, list(items)[:LISTED]))
-    others = f" and {len(items) - LISTED:,} more" if len(items) > LISTED else ""
-    return f"{noun}{'' if len(items) == 1 else 's'} {named}{others}"
+def first_few(items: Collection[object], most: int = LISTED) -> str:
+    """Return, say, "2, 5", naming only the first of very many."""
+    others = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(str, list(items)[:most])) + others
+
+
+def listing(noun: str, items: Collection[object], most: int = LISTED) -> str:
+    """Return, say, "layers 2, 5"."""
+    return f"{noun}{'' if len(items) == 1 else 's'} {first_few(items, most)}"
 
 
 def duration(seconds: float) -> str:

@@ -17,6 +17,7 @@ from ucanny_hpc.stats.comparison import Run, compare_runs, holm, proportion_test
 from ucanny_hpc.stats.moments import FEWEST_BATCHES, group_starts
 from ucanny_hpc.stats.reduction import BLOCK_VALUES, Columns, slices
 from ucanny_hpc.store.reading import read_settings
+from ucanny_hpc.terminal import first_few
 
 SIGNIFICANCE = 0.05
 ASPECTS = ("spread", "distribution", "detection")
@@ -170,8 +171,7 @@ def _unpaired_notes(samples: Samples, paired: np.ndarray, which: str) -> list[st
     alone = np.setdiff1d(samples.layers[samples.per_layer("cut") != 1], samples.layers[paired])
     if not alone.size:
         return []
-    names = ", ".join(map(str, alone[:20])) + (", ..." if alone.size > 20 else "")
-    return [f"Layers of the {which} run with no partner ({alone.size:,}): {names}."]
+    return [f"Layers of the {which} run with no partner ({alone.size:,}): {first_few(alone)}."]
 
 
 def _notes(a: Samples, b: Samples) -> list[str]:

@@ -10,6 +10,7 @@ import xarray as xr
 
 from ucanny_hpc.analysis.samples import along
 from ucanny_hpc.errors import InputError
+from ucanny_hpc.terminal import listing
 
 NAMED_CASES = 5
 OF_ONE_CASE = ("samples", "batches", "dropped")
@@ -108,5 +109,4 @@ def _merged_notes(summaries: Mapping[str, xr.Dataset]) -> list[str]:
 
 
 def _name_cases(names: list[str]) -> str:
-    others = f" and {len(names) - NAMED_CASES:,} more" if len(names) > NAMED_CASES else ""
-    return f"Case{'s' * (len(names) > 1)} {', '.join(names[:NAMED_CASES])}{others}"
+    return listing("Case", names, NAMED_CASES)

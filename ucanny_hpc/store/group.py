@@ -10,6 +10,7 @@ from typing import Any
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.store.array import METADATA, write_atomically
 from ucanny_hpc.store.schema import FORMAT_VERSION
+from ucanny_hpc.terminal import first_few
 
 Metadata = dict[str, Any]
 
@@ -70,7 +71,7 @@ def read_group(folder: Path) -> Metadata:
         cases = [name for name in members(parent) if "/" not in name]
         raise InputError(
             f"The sweep {folder.parent} has no case {folder.name!r}. It has: "
-            f"{', '.join(cases[:20]) or 'none yet'}{', ...' if len(cases) > 20 else '.'}"
+            f"{first_few(cases) or 'none yet'}."
         )
     raise InputError(f"There is no store at {folder}. Check the path.")
 

@@ -21,7 +21,7 @@ from ucanny_hpc.store.group import (
 )
 from ucanny_hpc.study.settings import Settings
 from ucanny_hpc.study.sweep import Plan
-from ucanny_hpc.terminal import count
+from ucanny_hpc.terminal import count, first_few
 
 
 class SweepRoot:
@@ -42,7 +42,7 @@ class SweepRoot:
             if lost:
                 raise OtherStudy(
                     f"{store} holds another sweep. It has {count(len(lost), 'case')} that this "
-                    f"one lacks: {', '.join(lost[:10])}{', ...' if len(lost) > 10 else ''}\n"
+                    f"one lacks: {first_few(lost)}\n"
                     "List them too, choose another output, or replace this one with --overwrite."
                 )
 

@@ -9,9 +9,7 @@ import numpy as np
 from ucanny_hpc.analysis.preview.overlay import Kind
 from ucanny_hpc.study.model import Study
 from ucanny_hpc.study.values import is_array
-from ucanny_hpc.terminal import count, printable
-
-LISTED_LAYERS = 20
+from ucanny_hpc.terminal import count, first_few, printable
 
 
 def typed_settings(study: Study) -> dict[str, Any]:
@@ -64,7 +62,6 @@ def describe_sample(
     for kind in kinds:
         line = f"{kind.numbers.size:>7,} {kind.name}"
         if kind.failed and kind.numbers.size:
-            listed = ", ".join(map(str, kind.numbers[:LISTED_LAYERS]))
-            line += f": {listed}" + ", ..." * (kind.numbers.size > LISTED_LAYERS)
+            line += f": {first_few(kind.numbers)}"
         lines.append(line)
     return "\n".join([*lines, verdict]) + "\n"
