@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from drawn_runs import normal_areas, write_run, write_sweep
 from playwright.sync_api import sync_playwright
+from small_runs import run
 
 from ucanny_hpc.analysis.report import page as report_page
 from ucanny_hpc.analysis.report.methods import methods
@@ -122,6 +123,12 @@ def test_methods_state_the_settings_and_cite_only_what_was_used(tmp_path):
         assert phrase in text
     assert "Canny's method [3]" in text and "[4]" not in text
     assert len(references) == 3 and references[2].startswith("J. Canny")
+
+
+def test_methods_give_all_three_numbers_of_shot_noise(discs, tmp_path):
+    data = run(discs, tmp_path / "run.zarr", noise="poisson(1.5, 3, 20)")
+    text, _ = methods(data, data.ucanny.summary())
+    assert "(gain 1.5, from grey level 20) and read noise (3 grey levels)" in text
 
 
 def test_a_report_replaces_only_html(varied, tmp_path):

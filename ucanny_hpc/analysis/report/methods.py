@@ -10,6 +10,7 @@ from ucanny_hpc.analysis.plots.style import pretty_units
 from ucanny_hpc.sampling.distributions import Distribution
 from ucanny_hpc.store.reading import read_settings
 from ucanny_hpc.study.settings import CANNY, Settings
+from ucanny_hpc.study.sweep import SHARED
 from ucanny_hpc.study.values import PoissonNoise
 
 REFERENCES = {
@@ -54,13 +55,12 @@ DISTRIBUTIONS = {
     "normal": "normal with mean {:g} and standard deviation {:g}",
     "triangular": "triangular with least, likeliest and greatest values {:g}, {:g} and {:g}",
 }
-NOT_OF_THE_METHOD = ("cluster", "workers", "chunk_size")
 
 
 def setting_rows(data: xr.Dataset) -> list[tuple[str, str, str]]:
     """Each setting's name, value and origin. Folders stay out of a file that will be shared."""
     settings = read_settings(data)
-    left_out = (*NOT_OF_THE_METHOD, *(CANNY if settings.segmenter else ()))
+    left_out = (*SHARED, *(CANNY if settings.segmenter else ()))
     origins = dict.fromkeys(data.attrs["automatic"], "chosen automatically")
     origins["pixel_size"] = data.attrs["pixel_size_source"]
     return [
@@ -146,7 +146,11 @@ def _drawn(value: Distribution | str) -> str:
 def _noise(settings: Settings) -> str:
     noise = settings.noise
     if isinstance(noise, PoissonNoise):
-        text = f"shot noise (gain {noise.gain:g}) and read noise ({noise.read_noise:g} grey levels)"
+        offset = f", from grey level {noise.offset:g}" * bool(noise.offset)
+        text = (
+            f"shot noise (gain {noise.gain:g}{offset}) and read noise "
+            f"({noise.read_noise:g} grey levels)"
+        )
     elif isinstance(noise, int | float):
         text = f"Gaussian noise of standard deviation {noise:g} grey levels"
     else:
