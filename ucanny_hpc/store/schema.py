@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from ucanny_hpc.store.array import array_metadata
-from ucanny_hpc.study.mixes import mixes, varied_groups
 from ucanny_hpc.study.model import Study
 
 FORMAT_VERSION = 1
@@ -135,6 +134,8 @@ def fixed_values(study: Study) -> dict[str, np.ndarray]:
 
 def describe_arrays(study: Study, chunking: Chunking, *, swept: bool) -> dict[str, dict[str, Any]]:
     """Return the Zarr metadata of each array that the study's case has."""
+    from ucanny_hpc.study.mixes import mixes, varied_groups  # loads numba, which no reader needs
+
     settings, layers = study.settings, study.reference.layer_count
     height, width = study.shape
     strips = math.ceil(height * width / MAX_PLANE_CHUNK_PIXELS)
