@@ -9,9 +9,11 @@ import numpy as np
 from scipy import ndimage
 
 from ucanny_hpc.images.phantoms import Shape, regular_polygon, render, smooth_shape
+from ucanny_hpc.images.planes import BLUE_WEIGHT, RED_WEIGHT
 
 SIDE = 768
 BACKGROUND, CONTRAST = 1000, 1000
+HUE_CONTRAST = 20_000  # the distance between two colours in 16-bit red, green and blue
 PHOTONS = 10, 200  # in a pixel of the background, and of an object
 
 # Draws shapes about (0, 0), given a generator and a radius.
@@ -84,6 +86,10 @@ CONDITIONS = [
     Condition("nested", nested, (22, 40), 1, 0.05),
     Condition("rebin 2", smooth, (20, 50), 1, 0.1, settings={"rebin": 2}),
     Condition("2:1 pixels", smooth, (20, 50), 2, 0.05, row_height=2),
+    *(
+        Condition("hue only", smooth, (10, 50), blur, noise, settings={"colour": "lab"})
+        for blur, noise in ((0, 0.02), (1, 0.05), (2, 0.05))
+    ),
 ]
 
 
@@ -105,6 +111,14 @@ def _lay_out(condition: Condition, rng: np.random.Generator) -> list[Shape]:
         corner, shelf = np.add(corner, (0, extent[1])), max(shelf, extent[0])
 
 
+def _in_hue(scene: np.ndarray, noise: float, rng: np.random.Generator) -> np.ndarray:
+    """Colour the scene on mid grey, in a hue that leaves the grey level as it is."""
+    hue = rng.normal(size=3)
+    hue -= hue @ (RED_WEIGHT, 1 - RED_WEIGHT - BLUE_WEIGHT, BLUE_WEIGHT)
+    tinted = scene[..., np.newaxis] * hue / np.linalg.norm(hue)
+    return 2**15 + HUE_CONTRAST * (tinted + rng.normal(0, noise, tinted.shape))
+
+
 def draw(condition: Condition, rng: np.random.Generator) -> tuple[np.ndarray, list[Shape]]:
     """Return a 16-bit image, bright on dark or dark on bright, and the shapes in it."""
     shapes = _lay_out(condition, rng)
@@ -114,6 +128,8 @@ def draw(condition: Condition, rng: np.random.Generator) -> tuple[np.ndarray, li
     if condition.noise is None:
         counts = rng.poisson(np.interp(scene, (0, 1), PHOTONS))
         image = BACKGROUND + 5 * counts + rng.normal(0, 5, scene.shape)
+    elif condition.settings.get("colour") == "lab":
+        image = _in_hue(scene, condition.noise, rng)
     else:
         noise = rng.normal(size=scene.shape)
         noise = ndimage.gaussian_filter(noise, condition.correlation, mode="wrap")

@@ -73,7 +73,7 @@ def measure_condition(
         nested = condition.group == "nested"
         pixels = np.array([inside(s, nested and k % 2 == 0) for k, s in enumerate(shapes)])
         results = ours(image, pixels, condition.settings | settings)
-        results |= peers(image, pixels) if with_peers and not nested else {}
+        results |= peers(image, pixels) if with_peers and image.ndim == 2 and not nested else {}
         for name, values in (results | {"truth": [shape.area for shape in shapes]}).items():
             found[name].append(values)
     return {name: np.concatenate(parts) for name, parts in found.items()}
