@@ -198,3 +198,26 @@ def test_bad_input_leaves_no_folder_behind(discs, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="a store is a folder"):
         run(discs, "file://a.zarr")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated metadata")
+@pytest.mark.parametrize("part", [lambda data: data, lambda data: data[["area"]]])
+def test_a_copy_made_by_xarray_is_neither_misread_nor_added_to(discs, tmp_path, part):
+    copy = tmp_path / "copy.zarr"
+    part(run(discs, tmp_path / "a.zarr")).to_zarr(copy)
+    before = files(copy)
+    for use in (ucanny_hpc.open, ucanny_hpc.status, lambda store: run(discs, store, samples=60)):
+        with pytest.raises(InputError, match="written by another program"):
+            use(copy)
+    assert files(copy) == before
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated metadata")
+def test_a_variable_that_a_user_adds_is_no_damage(discs, tmp_path):
+    store = tmp_path / "a.zarr"
+    data = run(discs, store).load()
+    ratio = data.area.sel(layer=1, drop=True) / data.area.sel(layer=2, drop=True)
+    xr.Dataset({"ratio": ratio}, attrs=data.attrs).to_zarr(store, mode="a")
+    assert ucanny_hpc.status(store).finished
+    assert outcome_of(discs, store, samples=60).computed_samples == 10
+    np.testing.assert_array_equal(plain(store)["ratio"], [*ratio.values, *[np.nan] * 10])

@@ -77,6 +77,15 @@ def array_metadata(
     }
 
 
+def has_own_layout(metadata: dict[str, Any]) -> bool:
+    """Return whether a node's chunks are named and encoded as `array_metadata` has them."""
+
+    def layout(node: dict[str, Any]) -> tuple[Any, list[str]]:
+        return node.get("chunk_key_encoding"), [codec["name"] for codec in node.get("codecs", ())]
+
+    return layout(metadata) == layout(array_metadata({}, "bool", False, {}))
+
+
 def compress(values: np.ndarray) -> bytes:
     return Zstd(ZSTD_LEVEL).encode(np.ascontiguousarray(values))
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.store import schema
-from ucanny_hpc.store.array import METADATA, Array, write_atomically
+from ucanny_hpc.store.array import METADATA, Array, has_own_layout, write_atomically
 from ucanny_hpc.store.attributes import TEXT_FIELDS, stored_settings, study_attributes
 from ucanny_hpc.store.group import (
     Metadata,
@@ -31,10 +31,18 @@ class Case:
         self.folder = folder
         self.group = group
         self.attributes = group["attributes"]
+        # What a user has added with xarray is left alone.
         self.arrays = {
             name: Array.from_metadata(folder / name, metadata)
             for name, metadata in members(group).items()
+            if has_own_layout(metadata)
         }
+        if ({"done", *members(group)} & schema.VARIABLES.keys()) - self.arrays.keys():
+            raise InputError(
+                f"{folder} was written by another program, as by xarray's to_zarr. Read it with "
+                "xarray.open_zarr, or use the store that it came from. To copy a store, copy its "
+                "folder."
+            )
         self.done = self.arrays["done"]
         self.samples, self.chunk_size = self.done.shape[0], self.done.chunks[0]
         self._checked_stamp: tuple[int, int] | None = None
@@ -88,8 +96,9 @@ class Case:
             "kept_sample": schema.kept_sample_count(settings.keep_labels, samples),
         }
         arrays = dict(members(self.group))
-        for name, array in self.sample_arrays().items():
-            arrays[name] = arrays[name] | {"shape": [sizes[array.dimensions[0]], *array.shape[1:]]}
+        for name, array in arrays.items():
+            if dimensions := array.get("dimension_names"):
+                arrays[name] = array | {"shape": list(map(sizes.get, dimensions, array["shape"]))}
         group = group_metadata(self.attributes | {"settings": settings.to_json()}, arrays)
         write_group(self.folder, group)
         case = type(self)(self.folder, group)

@@ -85,7 +85,8 @@ def _require_ours(store: Path) -> None:
         raise InputError(
             f"{store} exists and is not a ucanny store, so it is left alone, even with "
             "--overwrite. Choose another output."
-            + (f" If it was one, its {METADATA} is damaged: delete the folder." if damaged else "")
+            + f" If it was one, its {METADATA} has been damaged or replaced."
+            * damaged
         )
 
 
