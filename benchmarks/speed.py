@@ -94,6 +94,7 @@ def options() -> None:
             for name in ("gaussian-derivative", "adate", "adate-centred")
         },
         "interpolated suppression": (image, {"suppression": "interpolated"}),
+        "Lab colour": (np.dstack([image] * 3), {"colour": "lab"}),
     }
     best = dict.fromkeys(variants, np.inf)
     for _ in range(ROUNDS):

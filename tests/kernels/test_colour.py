@@ -92,6 +92,12 @@ def test_the_pixels_type_and_alpha_change_nothing():
         assert np.count_nonzero(ucanny_hpc.canny(form, **settings) != edges) <= 2
 
 
+@pytest.mark.parametrize("factor", [1e-9, 16, 1e12])
+def test_values_of_any_size_are_measured(factor):
+    study = prepare(factor * hues(3), Settings(colour="lab"))
+    np.testing.assert_allclose(study.reference.reference_area, [AREA] * 6, rtol=0.005)
+
+
 def test_a_pixel_with_one_channel_missing_is_masked():
     image = hues(3)
     image[:, 125:, 1] = np.nan

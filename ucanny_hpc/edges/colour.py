@@ -33,7 +33,8 @@ def white_level(image: np.ndarray, dtype: str) -> float:
     if dtype in ("uint8", "uint16"):
         return float(np.iinfo(dtype).max)
     largest = float(image.max())
-    return next((white for white in (1.0, 255.0, 65535.0) if largest <= 2 * white), largest)
+    usual = (white for white in (1.0, 255.0, 65535.0) if white / 256 < largest <= 2 * white)
+    return next(usual, abs(largest) or 1.0)
 
 
 @inline
