@@ -115,19 +115,22 @@ def _polygon_area(points: np.ndarray, stride: int, peaks: Peaks, first: int, sto
 def _width_and_bending(peaks: Peaks, first: int, stop: int) -> tuple[float, float]:
     """Return w^2, and the outline's mean squared curvature over that of a circle as long.
 
-    Noise biases the arithmetic and harmonic means of w^2 in opposite ways; this is the geometric.
+    Noise makes peaks look sharper and outlines more bent, both by as much as it scatters w^2. A
+    geometric mean, raised by that scatter, leaves the area unmoved.
     """
-    total, peaked, turning = 0.0, 0, 0
+    total, squares, peaked, turning = 0.0, 0.0, 0, 0
     previous = ANGLES[peaks.direction[stop - 1]]
     for k in range(np.uint64(first), np.uint64(stop)):
         total += peaks.log_sharpness[k]
+        squares += peaks.log_sharpness[k] ** 2
         has_peak = peaks.log_sharpness[k] != NO_PEAK
         angle = ANGLES[peaks.direction[k]] if has_peak else previous
         # Modulo half a turn, since the contrast may change sign along an outline.
         turn = np.int64(np.int16(2 * (angle - previous)))
         peaked, turning, previous = peaked + has_peak, turning + turn * turn, angle
-    total -= (stop - first - peaked) * NO_PEAK
-    return exp2(-total / max(peaked, 1)), turning * (stop - first) / 2.0**34
+    mean = (total - (stop - first - peaked) * NO_PEAK) / max(peaked, 1)
+    scatter = (squares - (stop - first - peaked) * NO_PEAK**2) / max(peaked, 1) - mean**2
+    return exp2(_LN2 * min(scatter, 0.15) - mean), turning * (stop - first) / 2.0**34
 
 
 @kernel

@@ -33,6 +33,7 @@ class Outcome:
     roundness: np.ndarray
     flux: np.ndarray
     strength: np.ndarray
+    edge_variance: np.ndarray  # in original pixels
     layers: int  # nested ones included
     debris: int  # closed regions too small or too faint
     edges: int  # pixels, after hysteresis
@@ -124,6 +125,7 @@ class Candidates:
             shapes.roundness[outermost],
             shapes.flux[outermost],
             shapes.strength[outermost] / pipeline.gradient_unit,
+            regions.edge_variance[outermost] * pipeline.rebin**2,
             layers=int(regions.kept[:count].sum()),
             debris=int(np.isin(work.verdicts[:count], (SMALL, FAINT)).sum()),
             edges=int(np.bitwise_count(edges).sum()),

@@ -71,7 +71,8 @@ class Search:
             first = self._blur_for(first, first.typical_edge / _TYPICAL_EDGE)
         if plain := self._if_plain(first):
             if self._free_sigma and self._free_thresholds:
-                second = self._blur_for(first, plain.strength.min() / _FAINTEST_EDGE)
+                typical = first.typical_edge / _TYPICAL_EDGE / _softness(plain)
+                second = self._blur_for(first, min(typical, plain.strength.min() / _FAINTEST_EDGE))
                 better = None if second is first else self._if_plain(second)
                 plain = better if better and better.layers == plain.layers else plain
             return Choice(plain.sigma, plain.low, plain.high, 0, self._speck(plain.sigma))
@@ -162,6 +163,11 @@ class Search:
             sigma = rounded(sigma * _SIGMA_STEP)
             if not self._free_sigma or sigma > min(side / 40, MAX_SIGMA / 2):
                 return best
+
+
+def _softness(outcome: Outcome) -> float:
+    """An edge that is wider than the blur has a flatter peak, which noise moves further."""
+    return max(1, float(np.median(outcome.edge_variance)) / (1.6 * outcome.sigma**2 + 0.7))
 
 
 def _is_clean(outcome: Outcome, candidates: Candidates) -> bool:
