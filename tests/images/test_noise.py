@@ -71,6 +71,13 @@ def test_shot_noise_grows_with_the_light(polarity):
     assert settings.noise.gain == pytest.approx(3 * polarity, rel=0.1)
 
 
+@pytest.mark.parametrize("background", [0, 0.3])
+def test_shot_noise_on_a_black_background(background):
+    estimate = estimate_noise(np.random.default_rng(0).poisson(np.abs(discs() - 20) + background))
+    assert deviation(estimate, 0) < 1.5
+    assert deviation(estimate, 50) == pytest.approx(np.sqrt(50), rel=0.1)
+
+
 @pytest.mark.parametrize("image", [np.full((50, 50), 7), discs(blur=0), discs(blur=0) > 70])
 def test_a_noise_free_image_has_no_noise_and_no_correlation(image):
     settings = prepare(image, Settings()).settings

@@ -73,10 +73,10 @@ def _tiles(image: np.ndarray) -> np.ndarray:
 
 def _estimate(tiles: np.ndarray, measured: np.ndarray, correlation: float | None) -> NoiseEstimate:
     live = _shrink(measured & ~_blank(tiles), 1)
-    if np.count_nonzero(_shrink(live, 3)) < 0.02 * np.count_nonzero(_shrink(measured, 4)):
+    if np.count_nonzero(_shrink(live, 3)) < min(_FEWEST_PIXELS, 0.02 * np.count_nonzero(measured)):
         return NoiseEstimate()
     unclipped = live & ~_clipped(tiles)
-    usable = unclipped if np.count_nonzero(unclipped) > 0.1 * np.count_nonzero(live) else live
+    usable = unclipped if np.count_nonzero(_shrink(unclipped, 3)) > _FEWEST_PIXELS else live
     if not usable.any():
         return NoiseEstimate()
 
@@ -91,6 +91,9 @@ def _estimate(tiles: np.ndarray, measured: np.ndarray, correlation: float | None
         plain = usable & (gradient <= np.quantile(gradient[usable], 0.3))
 
     shape = _growth(level[plain], finest[plain])
+    dark = measured & ~unclipped & (level < 0.02)
+    if not shape.gain and _lit_on_black(level[plain], finest[plain], finest[dark]):
+        shape = NoiseEstimate(floor=0.1, gain=1 / float(np.median(level[plain])))
     relative = np.maximum(shape.gain * (level - shape.offset), 0) + shape.floor**2
     flat = _away_from_edges(gradient / relative, usable)
     white = _trimmed_mean((finest / relative)[plain])
@@ -139,6 +142,14 @@ def _growth(level: np.ndarray, energy: np.ndarray) -> NoiseEstimate:
         return NoiseEstimate(floor=1)
     floor = variance.min() / 4
     return NoiseEstimate(math.sqrt(floor), float(gain), float((floor - intercept) / gain))
+
+
+def _lit_on_black(level: np.ndarray, energy: np.ndarray, dark_energy: np.ndarray) -> bool:
+    """Whether the background is blank for want of photons, and only the objects are noisy."""
+    dimmest, brightest = np.quantile(level, (0.05, 0.95))
+    if len(dark_energy) < len(energy) or dimmest < 0.5 * brightest:
+        return False
+    return bool(dark_energy.mean() < 0.1 * energy.mean())
 
 
 def _edge_limit(squared_gradient: np.ndarray) -> float:
