@@ -27,7 +27,7 @@ def run(
     dry_run: DryRun = False,
     quiet: Quiet = False,
 ) -> None:
-    """Measure every object, and print each area with its uncertainty.
+    """Measure every object's area, with its uncertainty.
 
     The same command resumes a run that was stopped. Flags override a study file.
     """
