@@ -8,7 +8,7 @@ peak. An element ds of that edge at offset r moves it along the normal n by abou
 import numpy as np
 
 from ucanny_hpc.compiled.bits import bits_from, clear_bit, lowest_bit, set_bit
-from ucanny_hpc.compiled.jit import entry, inline
+from ucanny_hpc.compiled.jit import entry, inline, kernel
 from ucanny_hpc.edges.detector import Planes
 from ucanny_hpc.edges.directions import UNIT_VECTORS
 from ucanny_hpc.edges.grid import Grid
@@ -30,31 +30,48 @@ def _mark_surroundings(grid: Grid, points: np.ndarray, plane: np.ndarray, on: bo
                     clear_bit(plane, pixel)
 
 
+@kernel
+def _ridge_element(grid: Grid, planes: Planes, pixel: int) -> tuple[float, float, float]:
+    """Return the way from a pixel to the ridge, and the length of ridge that it stands for."""
+    normal_y, normal_x = UNIT_VECTORS[planes.direction[pixel]]
+    steep = abs(normal_y) > abs(normal_x)
+    step = grid.stride if steep else 1
+    rise = planes.magnitude[pixel] - planes.magnitude[pixel - step]
+    fall = planes.magnitude[pixel] - planes.magnitude[pixel + step]
+    offset = min(max(0.5 * (rise - fall) / (rise + fall), -1), 1) if rise + fall > 0 else 0.0
+    length = (rise > 0 and fall >= 0) / max(abs(normal_y), abs(normal_x))
+    return (offset, 0.0, length) if steep else (0.0, offset, length)
+
+
 @inline
 def _shift(
     grid: Grid, planes: Planes, own: np.ndarray, point: int, variance: float
 ) -> tuple[float, bool]:
-    """Return how far one point is moved, and whether another edge meets the outline there."""
-    reach = min(int(4 * np.sqrt(variance)), _LONGEST_REACH)
+    """Return the area that one point's shift sweeps, and whether another edge meets the outline there."""
+    reach = min(int(4 * np.sqrt(variance)) + 1, _LONGEST_REACH)
     y, x = divmod(point, grid.stride)
     normal_y, normal_x = UNIT_VECTORS[planes.direction[point]]
-    left, right, total = max(x - reach, 0), min(x + reach + 1, grid.width), 0.0
-    met = False
+    peak_y, peak_x, _ = _ridge_element(grid, planes, point)
+    left, right = max(x - reach, 0), min(x + reach + 1, grid.width)
+    total, met = 0.0, False
     for row in range(max(y - reach, grid.margin), min(y + reach + 1, grid.margin + grid.height)):
         start = row * grid.stride + left
         others = bits_from(planes.edges, start) | bits_from(planes.closed, start)
         others &= ~bits_from(own, start) & ((1 << (right - left)) - 1)
         while others:
-            column = lowest_bit(others)
+            other = start + lowest_bit(others)
             others &= others - 1
-            other_y, other_x = UNIT_VECTORS[planes.direction[start + column]]
-            gradient = planes.magnitude[start + column] * (other_y * normal_y + other_x * normal_x)
-            dy, dx = row - y, left + column - x
-            met |= max(abs(dy), abs(dx)) <= 2
-            weight = np.exp(-(dy * dy + dx * dx) / (2 * variance))
+            dy, dx, length = _ridge_element(grid, planes, other)
+            dy, dx = dy + row - y - peak_y, dx + other - start + left - x - peak_x
+            met |= length > 0 and dy * dy + dx * dx < 6.5
+            other_y, other_x = UNIT_VECTORS[planes.direction[other]]
+            gradient = planes.magnitude[other] * (other_y * normal_y + other_x * normal_x)
+            weight = length * np.exp(-(dy * dy + dx * dx) / (2 * variance))
             total += gradient * (dy * normal_y + dx * normal_x) * weight
-    shift = total / (max(planes.magnitude[point], 1e-30) * np.sqrt(2 * np.pi * variance))
-    return min(abs(shift), np.sqrt(variance)), met
+    widths = abs(total) / (max(planes.magnitude[point], 1e-30) * np.sqrt(2 * np.pi) * variance)
+    # Edges that push each other apart look further apart than they are, and seem to push less.
+    shift = min(widths * (1 + 4 * widths), 1) * np.sqrt(variance)
+    return shift / max(abs(normal_y), abs(normal_x)), met
 
 
 @entry

@@ -18,7 +18,7 @@ def model_uncertainty(pipeline: Pipeline, work: Workspace) -> np.ndarray:
     regions, count = work.regions, work.regions.count[0] + 1
     area = np.maximum(regions.area[:count], 1)
     blur = np.minimum(np.pi * regions.edge_variance[:count], area)
-    share = blur / area
+    share, corners = blur / area, regions.corners[:count]
     moved, junctions = np.zeros((2, count))
     own = make_bit_plane(pipeline.grid)
     profile = pipeline.reference_draw().profile
@@ -30,9 +30,9 @@ def model_uncertainty(pipeline: Pipeline, work: Workspace) -> np.ndarray:
         (0.17 if _is_binary(pipeline) else 0.015) * np.sqrt(perimeter),  # sampling by pixels
         0.9 / np.maximum(blur, 3),  # an edge too narrow for the parabola
         blur * share * (0.12 + 3.5 * share**2),  # an object not much wider than its edge
-        1.9 * blur * np.maximum(regions.corners[:count] - 0.012, 0),
-        2.6 * moved,  # the observed edges are already further apart than the true ones
-        0.4 * blur * np.sqrt(junctions),
+        1.9 * blur * np.clip(corners - 0.012, 0, 0.035 + 0.1 * corners),
+        (2.3 + 8 * share) * moved,  # the outline is flattened, and its edge narrowed, as well
+        0.55 * blur * np.sqrt(junctions),
         profile_uncertainty(profile, area, blur, regions.corners[:count]),
     )
     total = np.linalg.norm(terms, axis=0)
