@@ -5,6 +5,7 @@
 DATA holds particles/ (NAME.png and NAME_mask.png, from EMPS) and images/ (dsb2018_img2d.tif,
 dsb2018_mask2d.tif and nuclei_hot_pixel_2ch.tif). Outermost layers that are detected in at least
 half of the samples are scored, holes filled, at IoU > 0.5, among the objects clear of the frame.
+The peer is given the better polarity and the better of two marker spacings for each image.
 """
 
 import argparse
@@ -14,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 from scipy import ndimage
-from skimage import data, filters, io, morphology, segmentation
+from skimage import data, feature, filters, io, morphology, segmentation
 
 import ucanny_hpc
 from ucanny_hpc.images.phantoms import render, smooth_shape
@@ -50,13 +51,18 @@ def f1_score(found: np.ndarray, truth: np.ndarray) -> float:
     return 2 * matches / (np.count_nonzero(found_areas) + np.count_nonzero(true_areas))
 
 
-def watershed(image: np.ndarray) -> np.ndarray:
-    """The peer, for bright objects: one marker for each clear peak of the distance transform."""
+def watershed(image: np.ndarray, spacing: int = 10) -> np.ndarray:
+    """The peer, for bright objects whose centres are at least `spacing` pixels apart."""
     smooth = ndimage.gaussian_filter(image.astype(float), 2)
     inside = morphology.remove_small_objects(smooth > filters.threshold_otsu(smooth), max_size=30)
-    depth = ndimage.distance_transform_edt(morphology.remove_small_holes(inside, max_size=100))
-    markers = ndimage.label(morphology.h_maxima(depth, 1), np.ones((3, 3)))[0]
-    return segmentation.watershed(-depth, markers, mask=depth > 0)
+    inside = morphology.remove_small_holes(inside, max_size=1000)
+    depth = ndimage.gaussian_filter(ndimage.distance_transform_edt(inside), 1)
+    peaks = feature.peak_local_max(depth * inside, spacing, exclude_border=False)
+    markers = np.zeros(image.shape, int)
+    markers[tuple(peaks.T)] = np.arange(1, len(peaks) + 1)
+    labels = segmentation.watershed(-depth, markers, mask=inside)
+    areas = np.bincount(labels.ravel())
+    return labels * (areas >= np.median(areas) / 4)[labels]
 
 
 def score(name: str, paths: tuple[Path, Path], options: argparse.Namespace) -> tuple[float, ...]:
@@ -71,7 +77,7 @@ def score(name: str, paths: tuple[Path, Path], options: argparse.Namespace) -> t
     result = measure(image, options.samples)
     scores = (
         f1_score(found_labels(result), truth),
-        max(f1_score(watershed(sign * image), truth) for sign in (1, -1)),
+        max(f1_score(watershed(sign * image, gap), truth) for sign in (1, -1) for gap in (5, 10)),
         np.mean(found_layers(result).detection.values >= 0.95),
     )
     print_row(name, scores)

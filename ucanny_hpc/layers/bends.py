@@ -37,8 +37,11 @@ def make_loops(grid: Grid, capacity: int) -> Loops:
 def point_after(loop: Loop, point: int, steps: int) -> int:
     """Move along the loop, by less than its length."""
     point += steps
-    point += loop.length * (np.int64(point < loop.first) - (point >= loop.first + loop.length))
-    return point
+    return (
+        point
+        + loop.length * (point < loop.first)
+        - loop.length * (point >= loop.first + loop.length)
+    )
 
 
 @inline

@@ -20,7 +20,7 @@ from ucanny_hpc.layers.regions import Segments, region_at, root_of
 from ucanny_hpc.layers.shapes import Moments, add_moments, roundness_of
 
 # A union may lose this much roundness, but only so many times what the rounder part lacks.
-_ROUNDNESS_LOSS, _LOSS_OVER_DEFECT = 0.06, 4.0
+_ROUNDNESS_LOSS, _LOSS_OVER_DEFECT = 0.06, 2.0
 
 _GROUP = np.dtype(
     [
@@ -204,12 +204,11 @@ def _belong_together(
         return True
     if small["length"] < 1.25 * length or large["length"] == length:
         return False
-    if (small["flux"] - flux) * (large["flux"] + flux) < 0:
+    rest_small, rest_large = small["gradient"] - gradient, large["gradient"] - gradient
+    opposite = (small["flux"] - flux) * (large["flux"] + flux) < 0
+    if opposite and small["moments"][0] > 3 * limits.sliver:
         return False  # one is bright and the other dark, like an object and a gap beside it
-    outer = min(
-        (small["gradient"] - gradient) / (small["length"] - length),
-        (large["gradient"] - gradient) / (large["length"] - length),
-    )
+    outer = min(rest_small / (small["length"] - length), rest_large / (large["length"] - length))
     if gradient >= limits.texture * outer * length:
         return False
     apart = max(roundness_of(_moments(small)), roundness_of(_moments(large)))
@@ -271,7 +270,7 @@ def merge_regions(
         one, other = graph.borders[border]["regions"]
         joined[border] = root_of(graph.link, np.int64(one)) == root_of(graph.link, np.int64(other))
     for index in range(pixels):
-        pixel, border = graph.pixels[index, 0], np.uint64(graph.pixels[index, 1])
+        pixel, border = graph.pixels[index, 0], graph.pixels[index, 1]
         # A third arc means that a crossing border has gone, and the two gaps must not meet.
         if joined[border] and ARCS[pattern_at(grid, walls, pixel)] <= 2:
             clear_bit(walls, pixel)

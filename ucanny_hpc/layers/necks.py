@@ -13,17 +13,16 @@ from ucanny_hpc.compiled.sorting import sort
 from ucanny_hpc.edges.grid import Grid, along_line
 from ucanny_hpc.layers.bends import Loop, Loops, make_loops, offset, point_after, trace_loop
 from ucanny_hpc.layers.regions import Regions, Segments
-from ucanny_hpc.layers.shapes import Shapes
+from ucanny_hpc.layers.shapes import Shapes, lumpiness
 
 _NOTCH = -0.55  # the bend of a third of a right angle inward
 _FACING = 0.6  # the least cosine between a cut and the way that each notch points
 _NARROWING = 0.8  # a neck's width over that of the parts on either side
-# An outline within half a pixel (RMS) of an ellipse falls short of its area by less than this.
-_ELLIPTICAL = 2.0
+_ELLIPTICAL = 2.0  # the lumpiness of an outline about half a pixel from an ellipse
 _CUT_END = 4.0  # takes the place of a point's bend
 
 _NOTCH_RECORD = np.dtype(
-    [(name, np.int32) for name in ("tip", "first", "length", "span", "partner", "end", "cut")]
+    [(name, np.int64) for name in ("tip", "first", "length", "span", "partner", "end", "cut")]
 )
 
 
@@ -49,7 +48,7 @@ def make_necks(grid: Grid, capacity: int) -> Necks:
 
 @inline
 def _loop_of(notch: np.void) -> Loop:
-    return Loop(np.int64(notch["first"]), np.int64(notch["length"]), np.int64(notch["span"]))
+    return Loop(notch["first"], notch["length"], notch["span"])
 
 
 @inline
@@ -148,7 +147,7 @@ def _propose_cut(
 ) -> float:
     """Give a notch its best partner, and return the cost: the length, more if it is oblique."""
     loops, notch = necks.loops, necks.notches[necks.by_row[rank] & 0xFFFFFFFF]
-    near, tip, best = _loop_of(notch), np.int64(notch["tip"]), rules.longest
+    near, tip, best = _loop_of(notch), notch["tip"], rules.longest
     for way in (-1, 1):
         for other in range(rank + way, count if way > 0 else -1, way):
             partner = necks.by_row[other] & 0xFFFFFFFF
@@ -208,7 +207,7 @@ def _cut_region(grid: Grid, closed: np.ndarray, necks: Necks, count: int, rules:
     sort(necks.by_cost[:proposals])
     for key in necks.by_cost[:proposals]:
         notch = necks.notches[key & 0xFFFFFFFF]
-        tip, end = np.int64(notch["tip"]), np.int64(notch["end"])
+        tip, end = notch["tip"], notch["end"]
         partner = necks.notches[notch["partner"]]
         if (
             not notch["cut"]
@@ -238,8 +237,9 @@ def cut_necks(
     for word in range(len(exits)):
         exits[word] = 0
     for region in range(1, regions.count[0] + 1):
-        size = shapes.size[region]
-        lumpy = size >= 2 * rules.min_area and size * (1 - shapes.roundness[region]) > _ELLIPTICAL
+        lumpy = (
+            shapes.size[region] >= 2 * rules.min_area and lumpiness(shapes, region) > _ELLIPTICAL
+        )
         if lumpy or (regions.cut[region] and cut_regions > 1):
             run = np.int64(regions.first_run[region])
             count = _find_notches(grid, closed, segments, run, rules.span, necks)

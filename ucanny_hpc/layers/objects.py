@@ -7,7 +7,7 @@ from ucanny_hpc.compiled.jit import inline, kernel
 from ucanny_hpc.edges.grid import Grid, position
 from ucanny_hpc.layers.outlines import Outlines
 from ucanny_hpc.layers.regions import Regions, Segments, region_at
-from ucanny_hpc.layers.shapes import Shapes
+from ucanny_hpc.layers.shapes import Shapes, lumpiness
 
 # A region's verdict is KEPT, CUT, or else 2 plus the index here of the filter that dropped it.
 FILTERS = ("min_area", "faint", "gap", "field")
@@ -31,9 +31,15 @@ def _region_beyond(grid: Grid, segments: Segments, points: np.ndarray, index: in
 
 
 @inline
-def _standing(shapes: Shapes, region: int) -> float:
-    """Of two neighbours, the larger and rounder is more likely the object."""
-    return shapes.size[region] * shapes.roundness[region] ** 8
+def _is_likelier(shapes: Shapes, one: int, other: int) -> bool:
+    """Of two neighbours, the object is the rounder, or if both are as round, the larger."""
+    rounder = shapes.roundness[one] - shapes.roundness[other]
+    larger = shapes.size[one] / shapes.size[other]
+    # The gap in a wide ring of objects is nearly round too, but its outline is scalloped.
+    smoother = 3 * lumpiness(shapes, one) < lumpiness(shapes, other)
+    if larger > 1:
+        return rounder > -0.03
+    return larger > 0.03 and (rounder > 0.03 or (smoother and rounder > -0.01))
 
 
 @inline
@@ -47,7 +53,7 @@ def _is_gap(
         index = (3 * probe + 3 * probe // _PROBES) % _PROBES * len(points) // _PROBES
         other = _region_beyond(grid, segments, points, index)
         opposite = shapes.flux[other] * shapes.flux[region] < 0
-        if opposite and _standing(shapes, other) > _standing(shapes, region):
+        if opposite and _is_likelier(shapes, other, region):
             first, several = first or other, several or first not in (0, other)
         else:
             misses += 1

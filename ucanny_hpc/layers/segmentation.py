@@ -71,6 +71,12 @@ def make_workspace(detector: Detector, taps: int, capacity: int, *, whole: bool)
 
 
 @inline
+def _keep_measured(plane: np.ndarray, measured: np.ndarray) -> None:
+    for word in range(len(plane)):
+        plane[word] &= measured[word]
+
+
+@inline
 def _mend_edges(
     detector: Detector, rules: Rules, low: float, faint: float, work: Workspace
 ) -> None:
@@ -90,8 +96,7 @@ def _mend_edges(
         count = work.regions.count[0]
         merge_regions(grid, planes, measured, work.segments, count, limits, work.graph, walls)
         prune_ends(grid, walls, measured, stack, survey_lines(grid, walls, measured, stack)[0])
-    for word in range(len(walls)):
-        walls[word] &= measured[word]
+    _keep_measured(walls, measured)
 
 
 @inline
@@ -116,6 +121,7 @@ def find_layers(detector: Detector, rules: Rules, low: float, high: float, work:
     if mending and cut_necks(
         grid, planes.closed, segments, regions, work.shapes, necks, work.necks
     ):
+        _keep_measured(planes.closed, detector.measured)
         _outline_regions(detector, low, work)
     outlines, min_area = work.outlines, rules.min_area
     judge_regions(

@@ -29,6 +29,12 @@ def make_shapes(capacity: int) -> Shapes:
 
 
 @inline
+def lumpiness(shapes: Shapes, region: int) -> float:
+    """About 2 pi times the outline's mean squared distance from an ellipse."""
+    return shapes.size[region] * (1 - shapes.roundness[region])
+
+
+@inline
 def add_moments(a: Moments, b: Moments) -> Moments:
     return a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3], a[4] + b[4], a[5] + b[5]
 

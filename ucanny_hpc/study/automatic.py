@@ -5,10 +5,8 @@ from ucanny_hpc.errors import InputError
 from ucanny_hpc.sampling.distributions import Distribution
 from ucanny_hpc.study.inputs import reference_values
 from ucanny_hpc.study.model import Pixels
-from ucanny_hpc.study.search import LOW_OVER_HIGH, Search, bridge_for, fill, rounded
+from ucanny_hpc.study.search import LOW_OVER_HIGH, RANGE, Search, bridge_for, fill, rounded
 from ucanny_hpc.study.settings import Settings
-
-_RANGE = 0.15  # either side of the chosen blur and thresholds
 
 
 def resolve_detection(pixels: Pixels, settings: Settings) -> Settings:
@@ -49,4 +47,4 @@ def _complete_thresholds(settings: Settings) -> Settings:
 
 
 def _range_about(value: float) -> Distribution:
-    return Distribution.uniform(rounded((1 - _RANGE) * value), rounded((1 + _RANGE) * value))
+    return Distribution.uniform(rounded((1 - RANGE) * value), rounded((1 + RANGE) * value))

@@ -50,6 +50,9 @@ class Candidates:
             kernel_size=settings.kernel_size or default_kernel_size(sigma, settings.filter),
             low=0,
             high=0,
+            # Studies that differ only in how they are sampled must get the same choice.
+            seed=0,
+            sampler="random",
             **dict.fromkeys(("reference_sigma", "reference_low", "reference_high")),
         )
         self._pipeline = Pipeline(pixels, self._settings)
@@ -111,9 +114,11 @@ class Candidates:
         coarse = mask[::step, ::step]
         return some[..., coarse] if coarse.any() else image[..., mask]
 
-    def attempt(self, low: float, high: float) -> Outcome:
+    def attempt(
+        self, low: float, high: float, blur: float = 1, sample: int = UNPERTURBED
+    ) -> Outcome:
         pipeline = self._pipeline
-        work = pipeline.segment(pipeline.edge_draw(UNPERTURBED, self.sigma, low, high))
+        work = pipeline.segment(pipeline.edge_draw(sample, blur * self.sigma, low, high))
         regions, shapes, count = work.regions, work.shapes, work.regions.count[0] + 1
         outermost = np.flatnonzero(regions.kept[:count] & (regions.parent[:count] == 0))
         edges, closed = work.planes.edges.view(np.uint64), work.planes.closed.view(np.uint64)

@@ -8,17 +8,25 @@ from ucanny_hpc.study.candidates import Outcome
 _SMALL = 0.25
 # One large body must not hide its parts, so this share of the image is never small.
 _ALWAYS_LARGE = 0.003
+_FEWEST_SMALL = 3  # fewer do not show that the population goes on down
 # A region less convincing than this counts against the settings.
 _DOUBT = 0.3
 
 
 def rate(outcome: Outcome) -> float:
     """Return more for many large, convincing objects, and less for each doubtful region."""
-    counted = outcome.size >= _SMALL * typical_size(outcome)
-    return float(((_conviction(outcome) - _DOUBT) * _weight(outcome))[counted].sum())
+    return float(((_conviction(outcome) - _DOUBT) * _weight(outcome))[_counted(outcome)].sum())
 
 
-def typical_size(outcome: Outcome) -> float:
+def counted_sizes(outcome: Outcome) -> np.ndarray:
+    return outcome.size[_counted(outcome)]
+
+
+def _counted(outcome: Outcome) -> np.ndarray:
+    return outcome.size >= _SMALL * _typical_size(outcome)
+
+
+def _typical_size(outcome: Outcome) -> float:
     """Return the median area, with large and convincing objects given more weight."""
     order = np.argsort(outcome.size)
     weights = np.cumsum((_conviction(outcome) * _weight(outcome))[order])
@@ -29,14 +37,14 @@ def typical_size(outcome: Outcome) -> float:
 
 def smallest_object(outcome: Outcome, image_area: float) -> float:
     """Return a limit on area that keeps small regions as far down as most are plainly objects."""
-    limit = min(_SMALL * typical_size(outcome), _ALWAYS_LARGE * image_area)
+    limit = min(_SMALL * _typical_size(outcome), _ALWAYS_LARGE * image_area)
     large = outcome.size >= limit
     plain = (_conviction(outcome) > 0.9) & (
         outcome.strength > 0.6 * np.median(outcome.strength[large])
     )
     descending = np.argsort(-outcome.size)[large.sum() :]
     balance = np.cumsum(np.where(plain[descending], 1, -1))
-    if balance.max(initial=0) <= 0:
+    if balance.max(initial=0) < _FEWEST_SMALL:
         return _between_sizes(outcome.size, limit)
     return _between_sizes(outcome.size, 0.9 * float(outcome.size[descending[balance.argmax()]]))
 
@@ -44,9 +52,8 @@ def smallest_object(outcome: Outcome, image_area: float) -> float:
 def _between_sizes(sizes: np.ndarray, limit: float) -> float:
     """Lower a limit to where it is furthest from any region, so that few flicker across it."""
     steps = np.linspace(1, 0.6, 21) * limit
-    return float(
-        steps[np.abs(np.log(sizes / steps[:, np.newaxis])).min(axis=1).clip(max=0.25).argmax()]
-    )
+    distances = np.abs(np.log(sizes / steps[:, np.newaxis])).min(axis=1)
+    return float(steps[np.minimum(distances, 0.25).argmax()])
 
 
 def _conviction(outcome: Outcome) -> np.ndarray:

@@ -5,7 +5,6 @@ with a clear step between its noise and edges that all close, every region is ta
 Otherwise blurs and thresholds are tried in turn, and those that find the best objects win.
 """
 
-import itertools
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -17,10 +16,12 @@ from ucanny_hpc.study.candidates import Candidates, Outcome
 from ucanny_hpc.study.inputs import reference_values
 from ucanny_hpc.study.limits import MAX_SIGMA
 from ucanny_hpc.study.model import Pixels
-from ucanny_hpc.study.rating import rate, smallest_object
+from ucanny_hpc.study.rating import counted_sizes, rate, smallest_object
 from ucanny_hpc.study.settings import Settings
 
+RANGE = 0.15  # either side of the chosen blur and thresholds
 LOW_OVER_HIGH = 1 / 3
+_FINALISTS = 4  # thresholds at each blur that are tried on noisy samples too
 _PLAIN_LOW_OVER_HIGH = 1 / 2  # a plain image has no weak stretches to follow, only noise
 _TEXTURE = 0.9
 _LEAST_SIGMA, _MOST_PLAIN_SIGMA = 1.2, 2.3
@@ -61,7 +62,7 @@ class Search:
         self._pixels, self._settings = pixels, settings
         self._free_sigma, self._free_thresholds = settings.sigma == "auto", settings.high == "auto"
         least = min(_LEAST_SIGMA * settings.rebin, MAX_SIGMA / 4)
-        self._sigma, *self._thresholds = reference_values(
+        self._sigma, self._low, self._high = reference_values(
             fill(settings, sigma=least, low=0, high=0)
         )
 
@@ -107,7 +108,7 @@ class Search:
     def _attempts(self, candidates: Candidates, lowest: float, ratio: float) -> Iterator[Outcome]:
         """Try rising high thresholds, up to the strongest edges."""
         if not self._free_thresholds:
-            yield candidates.attempt(*self._thresholds)
+            yield candidates.attempt(self._low, self._high)
         elif 0 < lowest < (highest := candidates.strong_edge):
             step = max(_THRESHOLD_STEP, (highest / lowest) ** (1 / _MOST_THRESHOLDS))
             for rung in range(math.ceil(math.log(highest / lowest, step))):
@@ -125,7 +126,14 @@ class Search:
             return None
         if not self._free_thresholds:
             return first
-        same = [first, *itertools.takewhile(lambda other: _are_alike(first, other), attempts)]
+        same = [first]
+        for rung, outcome in enumerate(attempts):
+            if _are_alike(same[0], outcome):
+                same.append(outcome)
+            elif rung == 0 and 0 < first.layers - outcome.layers <= first.layers / 10:
+                same = [outcome]  # in a large image, noise passes the lowest threshold somewhere
+            else:
+                break
         if len(same) < 2 or (self._free_sigma and self._hides_objects(first)):
             return None
         return same[max(len(same) - 3, (len(same) - 1) // 2)]
@@ -137,32 +145,46 @@ class Search:
         outcome = next(self._attempts(blurred, lowest, LOW_OVER_HIGH), None)
         return outcome is not None and len(outcome.size) > 1.5 * len(plain.size) + 2
 
-    def _rate_thresholds(self, candidates: Candidates) -> tuple[list[Outcome], np.ndarray]:
-        if not self._free_thresholds:
-            outcome = candidates.attempt(*self._thresholds)
-            return [outcome], np.array([rate(outcome)])
-        lowest = max(_ABOVE_NOISE * candidates.quiet, candidates.strong_edge / 100)
-        outcomes = list(self._attempts(candidates, lowest, LOW_OVER_HIGH))
-        ratings = np.array([rate(outcome) for outcome in outcomes] + [0.0])
-        highs = np.array([outcome.high for outcome in outcomes])
-        # Samples stray to higher thresholds too, and should not fill with edges of their own noise.
-        clearance = highs / np.maximum(highs, _CLEAR_OF_NOISE * candidates.noise)
-        return outcomes, (ratings[:-1] + 0.3 * ratings[1:]) * clearance**0.1
-
     def _best(self, sigma: float) -> Outcome | None:
         """Try blurs up to 4 times the least, and on while that helps. None if nothing convinces."""
         side = min(self._pixels.shape) * self._settings.rebin
         best, best_rating = None, 0.0
         while True:
-            outcomes, ratings = self._rate_thresholds(self._at(sigma, plain=False))
-            ratings *= sigma**-0.1  # between equals, blur least
-            if ratings.max(initial=0) > best_rating:
-                best, best_rating = outcomes[ratings.argmax()], ratings.max()
-            elif best and sigma > 4 * self._sigma:
+            candidates, lowest = self._at(sigma, plain=False), 0.0
+            if self._free_thresholds:
+                lowest = max(_ABOVE_NOISE * candidates.quiet, candidates.strong_edge / 100)
+            outcomes = list(self._attempts(candidates, lowest, LOW_OVER_HIGH))
+            for outcome in sorted(outcomes, key=rate, reverse=True)[:_FINALISTS]:
+                weight = sigma**-0.1  # between equals, blur least
+                if weight * rate(outcome) > best_rating and not _only_rounds(outcome, best):
+                    rating = weight * self._rate_over_range(candidates, outcome)
+                    if rating > best_rating:
+                        best, best_rating = outcome, rating
+            if best and best.sigma < sigma and sigma > 4 * self._sigma:
                 return best
             sigma = rounded(sigma * _SIGMA_STEP)
             if not self._free_sigma or sigma > min(side / 40, MAX_SIGMA / 2):
                 return best
+
+    def _rate_over_range(self, candidates: Candidates, outcome: Outcome) -> float:
+        """Rate settings also by noisy samples from both ends of the range that they will get."""
+        ratings = [rate(outcome)]
+        for sample, factor in enumerate((1 - RANGE, 1 + RANGE)):
+            blur, level = (
+                factor if free else 1 for free in (self._free_sigma, self._free_thresholds)
+            )
+            ratings.append(
+                rate(candidates.attempt(level * outcome.low, level * outcome.high, blur, sample))
+            )
+        return min(ratings[0], sum(ratings) / len(ratings))
+
+
+def _only_rounds(outcome: Outcome, best: Outcome | None) -> bool:
+    """Whether more blur found the same objects, and would win only by rounding their corners."""
+    if best is None or outcome.sigma < 1.5 * best.sigma:
+        return False
+    ours, theirs = counted_sizes(outcome), counted_sizes(best)
+    return len(ours) == len(theirs) and math.isclose(ours.sum(), theirs.sum(), rel_tol=0.1)
 
 
 def _softness(outcome: Outcome) -> float:
