@@ -84,6 +84,20 @@ def test_a_noise_free_image_has_no_noise_and_no_correlation(image):
     assert (settings.noise, settings.noise_correlation) == (0, 0)
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_packed_objects_are_not_taken_for_noise(seed):
+    rng = np.random.default_rng(seed)
+    radius, level = rng.uniform(4, 22), rng.choice([0, 0, 2, 8])
+    pitch = 2 * radius + rng.choice([2, 4, 6])
+    shapes = [
+        smooth_shape(pitch * np.add(cell, 0.6), radius, contrast=rng.uniform(40, 100))
+        for cell in np.ndindex(5, 5)
+    ]
+    image = render((int(5.2 * pitch),) * 2, shapes, rng.choice([1, 2]))
+    estimate = estimate_noise(np.round(image + rng.normal(0, level, image.shape)))
+    assert deviation(estimate, 50) == pytest.approx(level, abs=1.2)
+
+
 def test_a_small_mask_in_a_large_image_is_found():
     image, mask = np.random.default_rng(0).normal(0, 3, (2400, 2400)), np.zeros((2400, 2400), bool)
     mask[20:120, 2250:2390] = True

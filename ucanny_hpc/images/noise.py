@@ -75,6 +75,7 @@ def _estimate(tiles: np.ndarray, measured: np.ndarray, correlation: float | None
     live = _shrink(measured & ~_blank(tiles), 1)
     if np.count_nonzero(_shrink(live, 3)) < min(_FEWEST_PIXELS, 0.02 * np.count_nonzero(measured)):
         return NoiseEstimate()
+    much_is_blank = np.count_nonzero(live) < 0.7 * np.count_nonzero(_shrink(measured, 1))
     unclipped = live & ~_clipped(tiles)
     usable = unclipped if np.count_nonzero(_shrink(unclipped, 3)) > _FEWEST_PIXELS else live
     if not usable.any():
@@ -86,7 +87,7 @@ def _estimate(tiles: np.ndarray, measured: np.ndarray, correlation: float | None
     gentle = gradient <= max(_first_limit(gradient[usable]), 0.04 * np.quantile(gradient, 0.99))
     plain = _shrink(gentle, 2) & usable
     if np.count_nonzero(plain) < _FEWEST_PIXELS:
-        if np.count_nonzero(live) < 0.7 * np.count_nonzero(_shrink(measured, 1)):
+        if much_is_blank:
             return NoiseEstimate()  # nothing but edges and blanks: a drawing
         plain = usable & (gradient <= np.quantile(gradient[usable], 0.3))
 
@@ -98,6 +99,11 @@ def _estimate(tiles: np.ndarray, measured: np.ndarray, correlation: float | None
     flat = _away_from_edges(gradient / relative, usable)
     white = _trimmed_mean((finest / relative)[plain])
     variance, found = _level_and_correlation(tiles, relative, flat, white, correlation)
+    if flat.any() and _edge_limit(gradient[flat]) > 0.5 * _strong_edge(gradient[usable]):
+        # No edge stands out from this noise, so it may be the objects themselves.
+        plausible = _is_like_noise(gradient[flat]) and _is_bell_shaped(level[flat])
+        if much_is_blank or found > 2.7 or not plausible:
+            variance, found = _from_finest(white, correlation)
     if variance * np.median(relative) < 1e-12:  # the rounding of single precision
         return NoiseEstimate()
     floor, gain = shape.floor * math.sqrt(variance), shape.gain * variance
@@ -110,7 +116,7 @@ def _level_and_correlation(
     """Return the variance, in units of `relative`, and the correlation."""
     count = np.count_nonzero(flat)
     if count < max(_FEWEST_PIXELS, flat.size // 200):
-        return white / _relative_gain([_FINEST], given or 0), given or 0
+        return _from_finest(white, given)
     middle, coarse = (
         _trimmed_mean((_energy(tiles, _derivatives(sigma, 2)) / relative)[flat])
         for sigma in (_MIDDLE_SIGMA, _COARSE_SIGMA)
@@ -125,6 +131,10 @@ def _level_and_correlation(
     return coarse / _gain(filters, given), given
 
 
+def _from_finest(white: float, given: float | None) -> tuple[float, float]:
+    return white * _gain([_FINEST], 0) / _gain([_FINEST], given or 0), given or 0
+
+
 def _growth(level: np.ndarray, energy: np.ndarray) -> NoiseEstimate:
     """Fit variance against grey level, up to a factor. It is constant unless clearly not."""
     lowest, highest = np.quantile(level, (0.001, 0.999))
@@ -135,12 +145,13 @@ def _growth(level: np.ndarray, energy: np.ndarray) -> NoiseEstimate:
     if len(grey) < 2:
         return NoiseEstimate(floor=1)
     variance = variance / variance.mean()
-    error = variance * np.sqrt(8 / count + 0.03**2)  # neighbouring responses overlap
+    # Neighbouring responses overlap, so there are fewer than they seem.
+    error = np.maximum(variance, 0.02) * np.sqrt(8 / count + 0.03**2)
     (gain, intercept), covariance = np.polyfit(grey, variance, 1, w=1 / error, cov="unscaled")
     quietest, noisiest = np.sort(intercept + gain * grey[[0, -1]])
     if abs(gain) < 4 * math.sqrt(covariance[0, 0]) or noisiest < 1.2 * quietest:
         return NoiseEstimate(floor=1)
-    floor = variance.min() / 4
+    floor = max(variance.min(), 0.02) / 4
     return NoiseEstimate(math.sqrt(floor), float(gain), float((floor - intercept) / gain))
 
 
@@ -158,17 +169,36 @@ def _edge_limit(squared_gradient: np.ndarray) -> float:
     return _EDGE_SDS**2 * variance
 
 
+def _strong_edge(squared_gradient: np.ndarray) -> float:
+    return 0.36 * float(np.quantile(squared_gradient, 0.999))
+
+
 def _first_limit(squared_gradient: np.ndarray) -> float:
     """Where objects leave no flat ground, the strongest edges must still count as edges."""
-    return min(_edge_limit(squared_gradient), 0.36 * float(np.quantile(squared_gradient, 0.999)))
+    return min(_edge_limit(squared_gradient), _strong_edge(squared_gradient))
+
+
+def _is_like_noise(squared_gradient: np.ndarray) -> bool:
+    """Whether the quantiles are near an exponential's, as those of packed objects are not."""
+    shares = np.array([0.1, 0.3, 0.5, 0.7, 0.9, 0.99])
+    scales = np.quantile(squared_gradient, shares) / -np.log1p(-shares)
+    return bool(scales.max() < 1.3 * scales.min())
+
+
+def _is_bell_shaped(level: np.ndarray) -> bool:
+    """Objects on a background give two humps, whose kurtosis is far below a normal's 3."""
+    deviation = level.astype(np.float64) - level.mean()
+    return bool(np.mean(deviation**4) > 2.3 * np.mean(deviation**2) ** 2)
 
 
 def _away_from_edges(squared_gradient: np.ndarray, usable: np.ndarray) -> np.ndarray:
     """Redraw the limit from what passed it. Noise passes again; the skirts of edges dwindle."""
-    flat = _shrink(usable & (squared_gradient <= _first_limit(squared_gradient[usable])), 3)
-    for _ in range(3):
-        if np.count_nonzero(flat) >= _FEWEST_PIXELS:
-            flat = _shrink(usable & (squared_gradient <= _edge_limit(squared_gradient[flat])), 3)
+    limit = _first_limit(squared_gradient[usable])
+    for _ in range(4):
+        flat = _shrink(usable & (squared_gradient <= limit), 3)
+        if np.count_nonzero(flat) < _FEWEST_PIXELS:
+            return flat
+        limit = _edge_limit(squared_gradient[flat])
     return flat
 
 
@@ -233,10 +263,6 @@ def _gain(filters: list[Filter], correlation: float) -> float:
     """The mean of `_energy` for noise of unit variance."""
     kernel = correlation_kernel(correlation)
     return sum(math.prod(np.sum(np.convolve(m, kernel) ** 2) for m in masks) for masks in filters)
-
-
-def _relative_gain(filters: list[Filter], correlation: float) -> float:
-    return _gain(filters, correlation) / _gain(filters, 0)
 
 
 @functools.cache
