@@ -63,7 +63,8 @@ def test_each_pixel_uses_each_stratum_once_in_a_batch():
 
 @pytest.mark.parametrize("size", [10, 100, 127, 1000])
 def test_inputs_are_as_uncorrelated_as_under_true_shuffles(size):
-    scaled = np.corrcoef(draws(size, 500, range(size)).T)[np.triu_indices(500, 1)] * np.sqrt(size - 1)
+    matrix = np.corrcoef(draws(size, 500, range(size)).T)
+    scaled = matrix[np.triu_indices(500, 1)] * np.sqrt(size - 1)
     assert abs(scaled.mean()) < 0.01
     assert scaled.var() == pytest.approx(1, abs=0.03)
     assert np.mean(scaled**4) < 3.2  # a shift or an affine map has heavy tails here

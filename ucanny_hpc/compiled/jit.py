@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import numba.extending
+import numpy as np
 
 from ucanny_hpc.compiled.cache import KernelCache
 
@@ -18,6 +19,8 @@ Kernel = Callable[..., Any]
 _njit: Kernel = functools.partial(
     cast(Kernel, numba.njit), _nrt=False, error_model="numpy", no_cfunc_wrapper=True
 )
+# In a kernel, int() leaves a narrow integer narrow.
+int64 = cast(Callable[[Any], int], np.int64)
 intrinsic = cast(Callable[[Kernel], Kernel], numba.extending.intrinsic)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ucanny_hpc.compiled.jit import inline
+from ucanny_hpc.compiled.jit import inline, int64
 from ucanny_hpc.compiled.lanes import LANES, Lanes, halves, join, repeat
 from ucanny_hpc.compiled.memory import aligned_zeros, load, store
 
@@ -59,7 +59,7 @@ def blocks_of(blocks: Blocks, y: int) -> range:
 
 @inline
 def position(blocks: Blocks, block: int) -> tuple[int, int]:
-    return np.int64(blocks.rows[np.uint64(block)]), np.int64(blocks.columns[np.uint64(block)])
+    return int64(blocks.rows[np.uint64(block)]), int64(blocks.columns[np.uint64(block)])
 
 
 @inline

@@ -7,7 +7,7 @@ line which reaches the frame or the mask has no loose end there.
 import numpy as np
 
 from ucanny_hpc.compiled.bits import clear_bit, is_set, lowest_bit, set_bit, shift_down
-from ucanny_hpc.compiled.jit import ScratchFull, inline, kernel
+from ucanny_hpc.compiled.jit import ScratchFull, inline, int64, kernel
 from ucanny_hpc.edges.detector import Planes
 from ucanny_hpc.edges.directions import UNIT_VECTORS
 from ucanny_hpc.edges.grid import Grid, along_line, position
@@ -85,7 +85,7 @@ def _follow_ridge(
     Unless that meets a wall before `path` is full, it is undone.
     """
     sense = _sense(grid, planes.direction, walls, pixel)
-    heading, steps = np.int64(_ALONG_LINE[pattern_at(grid, walls, pixel)]), 0
+    heading, steps = int64(_ALONG_LINE[pattern_at(grid, walls, pixel)]), 0
     while sense and steps < len(path):
         wanted = _turn(heading, _ALONG_EDGE[planes.direction[pixel]] + 2 - 2 * sense)
         wanted = max(-1, min(wanted, 1))
@@ -114,14 +114,14 @@ def _link_onward(
     grid: Grid, direction: np.ndarray, walls: np.ndarray, ends: np.ndarray, index: int, gap: int
 ) -> None:
     """Draw a straight line from an end to the nearest that faces it with the same side bright."""
-    start = np.int64(ends[index])
+    start = int64(ends[index])
     if _sense(grid, direction, walls, start) != 1:
         return
     row, column = position(grid, start)
     nearest, best_y, best_x = (gap + 1) ** 2 + 1, 0, 0
     for way in (-1, 1):
         for other in range(index + way, len(ends) if way > 0 else -1, way):
-            end = np.int64(ends[other])
+            end = int64(ends[other])
             y, x = position(grid, end)
             y, x = y - row, x - column
             if y * y >= nearest:
@@ -153,7 +153,7 @@ def bridge_ends(
         raise ScratchFull
     ends, path = stack[:count], stack[count : count + gap]
     for pixel in ends:
-        _follow_ridge(grid, planes, walls, np.int64(pixel), low, path)
+        _follow_ridge(grid, planes, walls, int64(pixel), low, path)
     for index in range(count):
         _link_onward(grid, planes.direction, walls, ends, index, gap)
 
@@ -165,8 +165,8 @@ def prune_ends(
     """Eat back the lines whose ends are on the stack. No region is joined to another."""
     while depth:
         depth -= 1
-        pixel = np.int64(stack[depth])
-        pattern = np.int64(pattern_at(grid, walls, pixel))
+        pixel = int64(stack[depth])
+        pattern = int64(pattern_at(grid, walls, pixel))
         if IS_END[pattern] and is_set(walls, pixel) and is_set(measured, pixel):
             clear_bit(walls, pixel)
             if depth + 4 > len(stack):

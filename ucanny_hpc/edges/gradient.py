@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ucanny_hpc.compiled.bits import bits_from
-from ucanny_hpc.compiled.jit import inline, kernel
+from ucanny_hpc.compiled.jit import inline, int64, kernel
 from ucanny_hpc.compiled.lanes import (
     Lanes,
     maximum,
@@ -121,11 +121,11 @@ def gradient_rows(
         above, centre = row_start(ring, max(y - 1, 0)), row_start(ring, y)
         below = row_start(ring, min(y + 1, grid.height - 1))
         for block in blocks_of(blocks, y):
-            x = np.int64(blocks.columns[block])
+            x = int64(blocks.columns[block])
             rows, pixel = (above + x, centre + x, below + x), pixel_at(grid, y, x)
             known = unpack(bits_from(computed, pixel))
             if colour.channels == 1:
-                along_x, along_y = _components(filtered, rows, np.int64(0))
+                along_x, along_y = _components(filtered, rows, int64(0))
             else:
                 along_x, along_y, linear = _colour_gradient(filtered, colour, rows)
                 store(polar.linear, pixel, where(known, linear, 0.0))

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ucanny_hpc.compiled.jit import inline
+from ucanny_hpc.compiled.jit import inline, int64
 from ucanny_hpc.compiled.memory import aligned_zeros
 
 
@@ -34,7 +34,7 @@ def pixel_at(grid: Grid, y: int, x: int) -> int:
 @inline
 def position(grid: Grid, pixel: int) -> tuple[int, int]:
     """The row of the plane, margin included, and the column."""
-    row = int(np.int64(np.uint32(pixel) // np.uint32(grid.stride)))
+    row = int(int64(np.uint32(pixel) // np.uint32(grid.stride)))
     return row, pixel - row * grid.stride
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ucanny_hpc.compiled.bits import bits_from, clear_bit, lowest_bit, set_bit
-from ucanny_hpc.compiled.jit import ScratchFull, inline, kernel
+from ucanny_hpc.compiled.jit import ScratchFull, inline, int64, kernel
 from ucanny_hpc.edges.grid import Grid
 from ucanny_hpc.edges.morphology import spread
 
@@ -41,7 +41,7 @@ def promote_weak(
 
     If `connected`, add those that touch these in turn, and so on.
     """
-    spread(grid, edges, np.int64(0), spare, near)
+    spread(grid, edges, int64(0), spare, near)
     for word in range(len(weak)):
         if connected:
             while near[word] & weak[word]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ucanny_hpc.compiled.bits import bits_from, store_bits
-from ucanny_hpc.compiled.jit import inline, kernel
+from ucanny_hpc.compiled.jit import inline, int64, kernel
 from ucanny_hpc.compiled.lanes import (
     LANES,
     Lanes,
@@ -84,8 +84,8 @@ def suppress_rows(
             else:
                 slope = load(slopes.values, row_start(slopes, y) + x)
                 rival = maximum(
-                    _interpolate(magnitude, code, slope, centre + x, below + x, np.int64(1)),
-                    _interpolate(magnitude, code, slope, centre + x, above + x, np.int64(-1)),
+                    _interpolate(magnitude, code, slope, centre + x, below + x, int64(1)),
+                    _interpolate(magnitude, code, slope, centre + x, above + x, int64(-1)),
                 )
             store_bits(ridge, centre + x, pack((size >= rival) & (size > floor)))
             peak = maximum(peak, size)
@@ -107,7 +107,7 @@ def apply_thresholds(
         if ridge[word]:
             for lane in range(0, 64, LANES):
                 size = load(magnitude, 64 * word + lane)
-                above_low |= np.int64(pack(size > low)) << lane
-                above_high |= np.int64(pack(size > high)) << lane
+                above_low |= int64(pack(size > low)) << lane
+                above_high |= int64(pack(size > high)) << lane
         strong[word] = ridge[word] & above_high
         weak[word] = ridge[word] & above_low & ~above_high

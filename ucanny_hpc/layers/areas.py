@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ucanny_hpc.compiled.elementary import exp2, log2
-from ucanny_hpc.compiled.jit import inline, kernel
+from ucanny_hpc.compiled.jit import inline, int64, kernel
 from ucanny_hpc.compiled.lanes import (
     LANES,
     Lanes,
@@ -46,7 +46,8 @@ class Peaks(NamedTuple):
 
 def make_peaks(capacity: int) -> Peaks:
     size = capacity + LANES
-    return Peaks(*np.zeros((3, size), np.float32), np.zeros(size, np.uint8))
+    shift_y, shift_x, log_sharpness = np.zeros((3, size), np.float32)
+    return Peaks(shift_y, shift_x, log_sharpness, np.zeros(size, np.uint8))
 
 
 @inline
@@ -103,7 +104,7 @@ def _polygon_area(points: np.ndarray, stride: int, peaks: Peaks, first: int, sto
     previous, twice = points[stop - 1], 0.0
     for k in range(np.uint64(first), np.uint64(stop)):
         step, previous = points[k] - previous, points[k]
-        rows = np.int64(step > 1) - np.int64(step < -1)
+        rows = int64(step > 1) - int64(step < -1)
         y, x = y + rows, x + step - rows * stride
         next_y, next_x = y + np.float64(peaks.shift_y[k]), x + np.float64(peaks.shift_x[k])
         twice += last_x * next_y - next_x * last_y
@@ -126,7 +127,7 @@ def _width_and_bending(peaks: Peaks, first: int, stop: int) -> tuple[float, floa
         has_peak = peaks.log_sharpness[k] != NO_PEAK
         angle = ANGLES[peaks.direction[k]] if has_peak else previous
         # Modulo half a turn, since the contrast may change sign along an outline.
-        turn = np.int64(np.int16(2 * (angle - previous)))
+        turn = int64(np.int16(2 * (angle - previous)))
         peaked, turning, previous = peaked + has_peak, turning + turn * turn, angle
     mean = (total - (stop - first - peaked) * NO_PEAK) / max(peaked, 1)
     scatter = (squares - (stop - first - peaked) * NO_PEAK**2) / max(peaked, 1) - mean**2
@@ -144,9 +145,9 @@ def measure_areas(
     peaks: Peaks,
 ) -> None:
     """Set the area, the edge's variance and the bending of each kept region."""
-    count = outlines.first[regions.count[0] + 1]
+    count = outlines.first[regions.total[0] + 1]
     _locate_peaks(grid, planes, profile[LAG], outlines.points, count, low, peaks)
-    for region in range(1, regions.count[0] + 1):
+    for region in range(1, regions.total[0] + 1):
         if regions.kept[region]:
             first, stop = outlines.first[region], outlines.first[region + 1]
             polygon = max(_polygon_area(outlines.points, grid.stride, peaks, first, stop), 1.0)

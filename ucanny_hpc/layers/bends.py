@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ucanny_hpc.compiled.bits import is_set
-from ucanny_hpc.compiled.jit import entry, inline, kernel
+from ucanny_hpc.compiled.jit import entry, inline, int64, kernel
 from ucanny_hpc.edges.grid import Grid, position
 from ucanny_hpc.layers.outlines import Outlines, make_outlines, trace_boundary
 from ucanny_hpc.layers.regions import Regions, Segments
@@ -73,8 +73,8 @@ def trace_loop(
     Return it, and by how many points its convex stretches exceed its concave ones. The frame and
     the mask count as straight.
     """
-    start = np.int64(segments.bounds[run + 1] - 1)
-    stop = trace_boundary(grid, closed, segments.walls, start, np.int64(1), loops.traced, first)[0]
+    start = int64(segments.bounds[run + 1] - 1)
+    stop = trace_boundary(grid, closed, segments.walls, start, int64(1), loops.traced, first)[0]
     loop = Loop(first, stop - first, max(1, min(span, (stop - first) // 4)))
     points, convexity = loops.traced.points, 0.0
     for point in range(first, stop):
@@ -102,8 +102,8 @@ def mark_convex(
     convex: np.ndarray,
 ) -> None:
     """Mark the cut regions whose edges are convex on balance, by at least a corner."""
-    for region in range(1, regions.count[0] + 1):
+    for region in range(1, regions.total[0] + 1):
         if regions.cut[region]:
-            run = np.int64(regions.first_run[region])
-            loop, convexity = trace_loop(grid, closed, segments, run, span, loops, np.int64(0))
+            run = int64(regions.first_run[region])
+            loop, convexity = trace_loop(grid, closed, segments, run, span, loops, int64(0))
             convex[region] = convexity > loop.span

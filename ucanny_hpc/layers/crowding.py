@@ -8,7 +8,7 @@ peak. An element ds of that edge at offset r moves it along the normal n by abou
 import numpy as np
 
 from ucanny_hpc.compiled.bits import bits_from, clear_bit, lowest_bit, set_bit
-from ucanny_hpc.compiled.jit import entry, inline, kernel
+from ucanny_hpc.compiled.jit import entry, inline, int64, kernel
 from ucanny_hpc.edges.detector import Planes
 from ucanny_hpc.edges.directions import UNIT_VECTORS
 from ucanny_hpc.edges.grid import Grid
@@ -22,7 +22,7 @@ _EVERY = 3  # the shift changes slowly along an outline
 @inline
 def _mark_surroundings(grid: Grid, points: np.ndarray, plane: np.ndarray, on: bool) -> None:
     for point in points:
-        for centre in (point - grid.stride, np.int64(point), point + grid.stride):
+        for centre in (point - grid.stride, int64(point), point + grid.stride):
             for pixel in range(centre - 1, centre + 2):
                 if on:
                     set_bit(plane, pixel)
@@ -47,7 +47,7 @@ def _ridge_element(grid: Grid, planes: Planes, pixel: int) -> tuple[float, float
 def _shift(
     grid: Grid, planes: Planes, own: np.ndarray, point: int, variance: float
 ) -> tuple[float, bool]:
-    """Return the area that one point's shift sweeps, and whether another edge meets the outline there."""
+    """Return the area that one point's shift sweeps, and whether another edge meets it."""
     reach = min(int(4 * np.sqrt(variance)) + 1, _LONGEST_REACH)
     y, x = divmod(point, grid.stride)
     normal_y, normal_x = UNIT_VECTORS[planes.direction[point]]
@@ -87,13 +87,13 @@ def measure_crowding(
     """Set moved[r] to the area by which other edges move kept region r's outline, either way,
     and junctions[r] to the number of places where they meet it. `own` is an empty bit plane.
     """
-    for region in range(1, regions.count[0] + 1):
+    for region in range(1, regions.total[0] + 1):
         if regions.kept[region]:
             points = outlines.points[outlines.first[region] : outlines.first[region + 1]]
             _mark_surroundings(grid, points, own, np.bool_(True))
             variance, met_before = regions.edge_variance[region], False
             for k in range(0, len(points), _EVERY):
-                shift, met = _shift(grid, planes, own, np.int64(points[k]), variance)
+                shift, met = _shift(grid, planes, own, int64(points[k]), variance)
                 moved[region] += shift * _EVERY
                 junctions[region] += met and not met_before
                 met_before = met

@@ -34,14 +34,14 @@ def read_labels(
     region = number[inverse]
 
     regions = make_regions(len(values))
-    regions.count[0] = len(values) - 1
+    regions.total[0] = len(values) - 1
     regions.area[:] = regions.filled[:] = np.bincount(region, np.diff(bounds))
     regions.cut[number[np.searchsorted(values, labels[rim])]] = True
     regions.cut[0] = False
     regions.kept[1:] = (~regions.cut & (regions.area >= min_area))[1:]
 
     segments = make_segments(grid, len(bounds))
-    segments.count[0] = len(region)
+    segments.total[0] = len(region)
     segments.changes.view(np.uint8)[:] = np.packbits(changes, bitorder="little")
     segments.rank[1:] = np.cumsum(np.bitwise_count(segments.changes.view(np.uint64)))[:-1]
     segments.bounds[:] = bounds

@@ -153,7 +153,7 @@ def match_layers(
 ) -> None:
     """Set each layer's status and region, and each region's layer."""
     layers = range(1, len(footprints.parent))
-    for region in range(regions.count[0] + 1):
+    for region in range(regions.total[0] + 1):
         matches.layer[region], matches.fit[region] = 0, 0.0
     for layer in layers:
         _assess_layer(footprints, layer, segments, regions, matches)

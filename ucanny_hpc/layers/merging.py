@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ucanny_hpc.compiled.bits import clear_bit, lowest_bit
-from ucanny_hpc.compiled.jit import ScratchFull, inline, kernel
+from ucanny_hpc.compiled.jit import ScratchFull, inline, int64, kernel
 from ucanny_hpc.compiled.sorting import sort
 from ucanny_hpc.edges.detector import Planes
 from ucanny_hpc.edges.directions import UNIT_VECTORS
@@ -103,7 +103,7 @@ def _start_groups(grid: Grid, segments: Segments, count: int, graph: Graph) -> N
         graph.link[region], group = region, graph.groups[region]
         group["length"] = group["first_side"] = group["last_side"] = 0
         _clear(group)
-    for run in range(1, segments.count[0], 2):
+    for run in range(1, segments.total[0], 2):
         y, x = position(grid, segments.bounds[run])
         length = float(segments.bounds[run + 1] - segments.bounds[run])
         group = graph.groups[segments.region[run]]
@@ -187,7 +187,7 @@ def _shared(graph: Graph, small: int, large: int) -> tuple[float, float, float]:
     side = graph.groups[small]["first_side"]
     while side:
         border = graph.borders[side >> 1]
-        if root_of(graph.link, np.int64(border["regions"][1 - (side & 1)])) == large:
+        if root_of(graph.link, int64(border["regions"][1 - (side & 1)])) == large:
             length, gradient = length + border["moments"][0], gradient + border["gradient"]
             flux += border["flux"] * (1 - 2 * (side & 1))
         side = border["next_side"][side & 1]
@@ -232,8 +232,8 @@ def _join_groups(graph: Graph, count: int, limits: Limits) -> None:
     sort(order)
     for key in order:
         regions = graph.borders[key & 0xFFFFFFFF]["regions"]
-        small = root_of(graph.link, np.int64(regions[0]))
-        large = root_of(graph.link, np.int64(regions[1]))
+        small = root_of(graph.link, int64(regions[0]))
+        large = root_of(graph.link, int64(regions[1]))
         if small == large:
             continue
         if groups[small]["moments"][0] > groups[large]["moments"][0]:
@@ -247,7 +247,7 @@ def _join_groups(graph: Graph, count: int, limits: Limits) -> None:
             whole["length"] += part["length"] - 2 * length
             whole["gradient"] += part["gradient"] - 2 * gradient
             whole["flux"] += part["flux"]
-            _append_sides(graph, large, np.int64(part["first_side"]), np.int64(part["last_side"]))
+            _append_sides(graph, large, int64(part["first_side"]), int64(part["last_side"]))
 
 
 @kernel
@@ -268,7 +268,7 @@ def merge_regions(
     joined = graph.order
     for border in range(count + 1):
         one, other = graph.borders[border]["regions"]
-        joined[border] = root_of(graph.link, np.int64(one)) == root_of(graph.link, np.int64(other))
+        joined[border] = root_of(graph.link, int64(one)) == root_of(graph.link, int64(other))
     for index in range(pixels):
         pixel, border = graph.pixels[index, 0], graph.pixels[index, 1]
         # A third arc means that a crossing border has gone, and the two gaps must not meet.

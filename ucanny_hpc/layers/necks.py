@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ucanny_hpc.compiled.bits import is_set, set_bit
-from ucanny_hpc.compiled.jit import ScratchFull, inline, kernel
+from ucanny_hpc.compiled.jit import ScratchFull, inline, int64, kernel
 from ucanny_hpc.compiled.sorting import sort
 from ucanny_hpc.edges.grid import Grid, along_line
 from ucanny_hpc.layers.bends import Loop, Loops, make_loops, offset, point_after, trace_loop
@@ -66,7 +66,7 @@ def _add_notches(necks: Necks, loop: Loop, count: int) -> int:
             notch = necks.notches[count]
             notch["first"], notch["length"], notch["span"] = loop
             notch["tip"], notch["cut"] = point, False
-            necks.by_row[count] = np.int64(necks.loops.y[point]) << 32 | count
+            necks.by_row[count] = int64(necks.loops.y[point]) << 32 | count
             count += 1
     return count
 
@@ -127,7 +127,7 @@ def _follow_cut(
     """Return whether the cut crosses no edge, or else draw it."""
     y, x = offset(loops, start, end)
     steps = int(max(abs(y), abs(x)))
-    origin = previous = np.int64(loops.traced.points[start])
+    origin = previous = int64(loops.traced.points[start])
     for step in range(1, steps):
         pixel = along_line(grid, origin, y, x, step)
         if draw:
@@ -232,16 +232,16 @@ def cut_necks(
 ) -> int:
     """Draw the cuts into `closed`, and return how many there are."""
     cuts, exits, cut_regions = 0, necks.loops.traced.exits, 0
-    for region in range(1, regions.count[0] + 1):
+    for region in range(1, regions.total[0] + 1):
         cut_regions += regions.cut[region]
     for word in range(len(exits)):
         exits[word] = 0
-    for region in range(1, regions.count[0] + 1):
+    for region in range(1, regions.total[0] + 1):
         lumpy = (
             shapes.size[region] >= 2 * rules.min_area and lumpiness(shapes, region) > _ELLIPTICAL
         )
         if lumpy or (regions.cut[region] and cut_regions > 1):
-            run = np.int64(regions.first_run[region])
+            run = int64(regions.first_run[region])
             count = _find_notches(grid, closed, segments, run, rules.span, necks)
             cuts += _cut_region(grid, closed, necks, count, rules)
     return cuts

@@ -76,7 +76,7 @@ def judge_regions(
 ) -> None:
     """Set each region's verdict, and whether it is kept. Unless `by_shape`, only size counts."""
     kept = 0
-    for region in range(1, regions.count[0] + 1):
+    for region in range(1, regions.total[0] + 1):
         points = outlines.points[outlines.first[region] : outlines.first[region + 1]]
         verdict = KEPT
         if regions.cut[region]:
@@ -89,7 +89,7 @@ def judge_regions(
             verdict = GAP
         verdicts[region] = verdict
         kept += verdict == KEPT
-    for region in range(1, regions.count[0] + 1):
+    for region in range(1, regions.total[0] + 1):
         # A figure's margin or a field stop would otherwise make every object a nested layer.
         fills_image = shapes.size[region] > _FIELD_SHARE * grid.height * grid.width
         if by_shape and fills_image and kept > _FIELD_OBJECTS:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ucanny_hpc.compiled.bits import is_set
-from ucanny_hpc.compiled.jit import ScratchFull, kernel
+from ucanny_hpc.compiled.jit import ScratchFull, int64, kernel
 from ucanny_hpc.compiled.lanes import LANES
 from ucanny_hpc.edges.grid import Grid, make_bit_plane
 from ucanny_hpc.layers.regions import Regions, Segments
@@ -71,12 +71,12 @@ def trace_outlines(
     """Trace the outer boundary of each region off the frame. One that meets the mask is cut."""
     for word in range(len(outlines.exits)):
         outlines.exits[word] = 0
-    for region in range(1, regions.count[0] + 1):
+    for region in range(1, regions.total[0] + 1):
         stop = count = outlines.first[region]
         if not regions.cut[region]:
-            start = np.int64(segments.bounds[regions.first_run[region]])
+            start = int64(segments.bounds[regions.first_run[region]])
             stop, filled, whole = trace_boundary(
-                grid, closed, segments.walls, start, np.int64(-1), outlines, count
+                grid, closed, segments.walls, start, int64(-1), outlines, count
             )
             regions.filled[region], regions.cut[region] = filled, not whole
         outlines.first[region + 1] = count if regions.cut[region] else stop
@@ -90,7 +90,7 @@ def nest_regions(segments: Segments, regions: Regions, outlines: Outlines) -> No
     boundary. A region's first run follows a wall that its parent owns.
     """
     owner = segments.owner
-    for run in range(1, segments.count[0], 2):
+    for run in range(1, segments.total[0], 2):
         region = np.uint64(segments.region[run])
         if regions.first_run[region] == run:
             regions.parent[region] = owner[run - 1]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ucanny_hpc.compiled.bits import count_bits, shift_down
-from ucanny_hpc.compiled.jit import inline, kernel
+from ucanny_hpc.compiled.jit import inline, int64, kernel
 from ucanny_hpc.edges.grid import Grid, make_bit_plane
 from ucanny_hpc.layers.regions import Segments
 
@@ -25,7 +25,7 @@ def make_tally(grid: Grid) -> Tally:
 @inline
 def _take(closed: np.ndarray, tally: Tally, stamp: int, word: int, wanted: int) -> int:
     index = np.uint64(word)
-    stale = np.int64(tally.stamps[index] == stamp) - 1
+    stale = int64(tally.stamps[index] == stamp) - 1
     edges = (closed[index] & stale) | (tally.uncounted[index] & ~stale)
     tally.stamps[index], tally.uncounted[index] = stamp, edges & ~wanted
     return count_bits(edges & wanted)

@@ -21,7 +21,7 @@ def _percentile(ordered: np.ndarray, fraction: float) -> float:
 def describe_population(regions: Regions, diameters: np.ndarray, figures: np.ndarray) -> None:
     """Write FIGURES. Diameters are those of circles of equal area; percentiles are by number."""
     count, total_area, total_diameter = 0, 0.0, 0.0
-    for region in range(1, regions.count[0] + 1):
+    for region in range(1, regions.total[0] + 1):
         if regions.kept[region] and regions.parent[region] == 0:
             diameters[count] = 2 * np.sqrt(regions.area[region] / np.pi)
             total_area += regions.area[region]

@@ -17,7 +17,7 @@ from ucanny_hpc.edges.grid import Grid, make_bit_plane, pixel_at, plane_size
 class Segments(NamedTuple):
     """Segment k covers pixels bounds[k] to bounds[k + 1]."""
 
-    count: np.ndarray  # one entry
+    total: np.ndarray  # one entry: how many there are
     walls: np.ndarray  # bit plane
     changes: np.ndarray  # bit plane: the first pixel of each segment after the first
     rank: np.ndarray  # for each word of `changes`, how many bits come before it
@@ -30,7 +30,7 @@ class Segments(NamedTuple):
 class Regions(NamedTuple):
     """One entry for each region, numbered from 1 in raster order. Entry 0 is the background."""
 
-    count: np.ndarray  # one entry
+    total: np.ndarray  # one entry: how many there are
     first_run: np.ndarray
     cut: np.ndarray  # the frame or the mask is part of its outer boundary
     kept: np.ndarray  # closed, and passed by every filter
@@ -82,7 +82,7 @@ def _cut_into_segments(closed: np.ndarray, measured: np.ndarray, segments: Segme
             segments.bounds[np.uint64(count)] = 64 * word + lowest_bit(changes)
             changes &= changes - 1
     segments.bounds[count + 1] = 64 * len(closed)
-    segments.count[0] = count + 1
+    segments.total[0] = count + 1
 
 
 @inline
@@ -97,7 +97,7 @@ def root_of(link: np.ndarray, run: int) -> int:
 def _link_runs(grid: Grid, segments: Segments) -> None:
     """Union-find, in `segments.region`. Each run points to an earlier one of its region."""
     link = segments.region
-    for run in range(1, segments.count[0], 2):
+    for run in range(1, segments.total[0], 2):
         first = segment_at(segments, segments.bounds[run] - grid.stride) | 1
         last = segment_at(segments, segments.bounds[run + 1] - 1 - grid.stride)
         root = root_of(link, first) if first <= last else run
@@ -111,7 +111,7 @@ def _link_runs(grid: Grid, segments: Segments) -> None:
 @kernel
 def _number_regions(segments: Segments, regions: Regions) -> None:
     label, count = segments.region, 0
-    for run in range(1, segments.count[0], 2):
+    for run in range(1, segments.total[0], 2):
         if label[run] == run:
             count += 1
             if count == len(regions.first_run):
@@ -119,10 +119,10 @@ def _number_regions(segments: Segments, regions: Regions) -> None:
             label[run], regions.first_run[count], regions.cut[count] = count, 0, False
         else:
             label[run] = label[np.uint64(label[run])]
-    for run in range(segments.count[0] - 2, 0, -2):
+    for run in range(segments.total[0] - 2, 0, -2):
         region = np.uint64(label[run])
         segments.next_run[run], regions.first_run[region] = regions.first_run[region], run
-    regions.count[0] = count
+    regions.total[0] = count
 
 
 @kernel

@@ -93,7 +93,7 @@ def _mend_edges(
     if junctions:
         find_regions(grid, walls, measured, work.segments, work.regions)
         limits = Limits(low, faint, rules.sliver, rules.texture)
-        count = work.regions.count[0]
+        count = work.regions.total[0]
         merge_regions(grid, planes, measured, work.segments, count, limits, work.graph, walls)
         prune_ends(grid, walls, measured, stack, survey_lines(grid, walls, measured, stack)[0])
     _keep_measured(walls, measured)

@@ -94,7 +94,7 @@ def describe_shapes(
     grid: Grid, planes: Planes, regions: Regions, outlines: Outlines, low: float, shapes: Shapes
 ) -> None:
     """Gradients up to `low` count as 0: they lie on straight lines, and may be uncomputed."""
-    for region in range(1, regions.count[0] + 1):
+    for region in range(1, regions.total[0] + 1):
         points = outlines.points[outlines.first[region] : outlines.first[region + 1]]
         size = roundness = strength = flux = 0.0
         if len(points):

@@ -78,8 +78,10 @@ def make_noise_scratch(image: NoisyImage, strip: int) -> NoiseScratch:
     width, pixels = image.width + taps, len(image.field_blocks.rows) * LANES
     if pixels > _MOST_REMEMBERED or image.design.size == 1:
         pixels = min(pixels, strip * (width + 2 * LANES))
+    shifts, keys = aligned_zeros((2, pixels), np.uint32)
     return NoiseScratch(
-        *aligned_zeros((2, pixels), np.uint32),
+        shifts,
+        keys,
         np.full(1, -1),
         make_ring(strip + taps + 2 * BAND if taps > 1 else 1, width),
         make_ring(strip if taps > 1 else 1, width, taps // 2),

@@ -119,7 +119,7 @@ class Candidates:
     ) -> Outcome:
         pipeline = self._pipeline
         work = pipeline.segment(pipeline.edge_draw(sample, blur * self.sigma, low, high))
-        regions, shapes, count = work.regions, work.shapes, work.regions.count[0] + 1
+        regions, shapes, count = work.regions, work.shapes, work.regions.total[0] + 1
         outermost = np.flatnonzero(regions.kept[:count] & (regions.parent[:count] == 0))
         edges, closed = work.planes.edges.view(np.uint64), work.planes.closed.view(np.uint64)
         return Outcome(

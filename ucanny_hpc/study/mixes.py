@@ -14,8 +14,6 @@ def varied_groups(study: Study) -> list[str]:
     settings = study.settings
 
     def drawn(*values: Distribution | str) -> bool:
-        if settings.segmenter:
-            return False
         return not (settings.segmenter or all(Distribution.parse(v).is_fixed for v in values))
 
     varies = {

@@ -15,7 +15,7 @@ from ucanny_hpc.study.pipeline import Pipeline
 
 def model_uncertainty(pipeline: Pipeline, work: Workspace) -> np.ndarray:
     """Return a standard uncertainty for each kept region, in measured pixels."""
-    regions, count = work.regions, work.regions.count[0] + 1
+    regions, count = work.regions, work.regions.total[0] + 1
     area = np.maximum(regions.area[:count], 1)
     blur = np.minimum(np.pi * regions.edge_variance[:count], area)
     share, corners = blur / area, regions.corners[:count]

@@ -64,5 +64,5 @@ def measured_noise(pixels: Pixels, settings: Settings, design: Design) -> Noise:
         design,
         deviation,
         correlation_mask(float(settings.noise_correlation), settings.rebin),
-        limits and (limits.min, limits.max),
+        (limits.min, limits.max) if limits else None,
     )

@@ -19,7 +19,7 @@ def find_reference(pixels: Pixels, settings: Settings) -> Reference:
     pipeline = Pipeline(pixels, settings)
     work = pipeline.segment(pipeline.reference_draw())
     segments, regions, grid = work.segments, work.regions, pipeline.grid
-    count, used = regions.count[0] + 1, segments.count[0]
+    count, used = regions.total[0] + 1, segments.total[0]
     region, length = segments.region[:used], np.diff(segments.bounds[: used + 1])
     large = np.bincount(region, length, count) >= pipeline.rules.min_area
     cut_objects = _find_cut_objects(pipeline, work)
@@ -49,7 +49,7 @@ def find_reference(pixels: Pixels, settings: Settings) -> Reference:
 def _find_cut_objects(pipeline: Pipeline, work: Workspace) -> np.ndarray:
     """Return which regions are objects that the frame or the mask cuts, and not background."""
     grid, span = pipeline.grid, pipeline.rules.span
-    convex = np.zeros(work.regions.count[0] + 1, bool)
+    convex = np.zeros(work.regions.total[0] + 1, bool)
 
     def attempt(capacity: int) -> None:
         loops = make_loops(grid, capacity)

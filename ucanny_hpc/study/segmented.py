@@ -55,8 +55,8 @@ class SegmenterPipeline:
         except FAILURES as error:
             raise self._failure(sample, describe_failure(error, self._segmenter.module)) from error
         segments, regions = read_labels(self.grid, labels, self._rim, self._min_area)
-        if 2 * regions.count[0] > labels.size:
-            found = f"{regions.count[0]:,} labels for {labels.size:,} pixels"
+        if 2 * regions.total[0] > labels.size:
+            found = f"{regions.total[0]:,} labels for {labels.size:,} pixels"
             raise self._failure(sample, f"It returned {found}, as grey levels would. {_CURE}")
         return segments, regions
 

@@ -76,7 +76,7 @@ class CannySamples:
             return values.astype(np.float64) / pipeline.grey.gain + pipeline.grey.offset
 
         filtered = work.rings.filtered
-        owner = segments.owner[: segments.count[0]]
+        owner = segments.owner[: segments.total[0]]
         magnitude, ridge = as_image(grid, planes.magnitude), unpack_bits(grid, planes.ridge)
         largest = float(magnitude.max(where=ridge, initial=0)) / pipeline.gradient_unit
         return CannyStages(

@@ -53,7 +53,7 @@ def make_results(samples: int, layers: int) -> Results:
 
 
 def paint_labels(grid: Grid, segments: Segments, regions: Regions) -> np.ndarray:
-    dtype = np.uint16 if regions.count[0] < 2**16 else np.uint32
+    dtype = np.uint16 if regions.total[0] < 2**16 else np.uint32
     return paint(grid, segments, segments.region, dtype)
 
 
@@ -62,7 +62,7 @@ def _record(
     grid: Grid, work: Workspace, follower: Follower, model: float, results: Results, row: int
 ) -> None:
     regions, matches, counts = work.regions, follower.matches, follower.counts
-    for region in range(regions.count[0] + 1):
+    for region in range(regions.total[0] + 1):
         counts[region] = 0
     for column, model_u in enumerate(follower.model_u):
         status, region = matches.status[column + 1], matches.region[column + 1]

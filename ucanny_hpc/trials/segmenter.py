@@ -86,7 +86,7 @@ class SegmenterSamples:
 
     def _match(self, sample: int, population: np.ndarray) -> tuple[Segments, Regions, Matches]:
         segments, regions = self._pipeline.segment(sample)
-        capacity = regions.count[0] + 2
+        capacity = regions.total[0] + 2
         matches = make_matches(self._study.reference.layer_count, capacity)
         _follow(self._footprints, segments, regions, matches, np.zeros(capacity), population)
         return segments, regions, matches
