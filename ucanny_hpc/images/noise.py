@@ -99,11 +99,10 @@ def _estimate(tiles: np.ndarray, measured: np.ndarray, correlation: float | None
     flat = _away_from_edges(gradient / relative, usable)
     white = _trimmed_mean((finest / relative)[plain])
     variance, found = _level_and_correlation(tiles, relative, flat, white, correlation)
-    if flat.any() and _edge_limit(gradient[flat]) > 0.5 * _strong_edge(gradient[usable]):
-        # No edge stands out from this noise, so it may be the objects themselves.
-        plausible = _is_like_noise(gradient[flat]) and _is_bell_shaped(level[flat])
-        if much_is_blank or found > 2.7 or not plausible:
-            variance, found = _from_finest(white, correlation)
+    # If no edge stands out from this noise, it may be the objects themselves.
+    doubtful = flat.any() and _edge_limit(gradient[flat]) > 0.25 * _strong_edge(gradient[usable])
+    if doubtful and (much_is_blank or found > 2.7 or not _is_like_noise(gradient[flat])):
+        variance, found = _from_finest(white, correlation)
     if variance * np.median(relative) < 1e-12:  # the rounding of single precision
         return NoiseEstimate()
     floor, gain = shape.floor * math.sqrt(variance), shape.gain * variance
@@ -183,12 +182,6 @@ def _is_like_noise(squared_gradient: np.ndarray) -> bool:
     shares = np.array([0.1, 0.3, 0.5, 0.7, 0.9, 0.99])
     scales = np.quantile(squared_gradient, shares) / -np.log1p(-shares)
     return bool(scales.max() < 1.3 * scales.min())
-
-
-def _is_bell_shaped(level: np.ndarray) -> bool:
-    """Objects on a background give two humps, whose kurtosis is far below a normal's 3."""
-    deviation = level.astype(np.float64) - level.mean()
-    return bool(np.mean(deviation**4) > 2.3 * np.mean(deviation**2) ** 2)
 
 
 def _away_from_edges(squared_gradient: np.ndarray, usable: np.ndarray) -> np.ndarray:
