@@ -58,6 +58,20 @@ def store_bits(typing: Any, plane: Any, pixel: Any, bits: Any) -> Any:
 
 
 @inline
+def list_bits(word: int, first_pixel: int, pixels: np.ndarray, count: int) -> int:
+    """Append the pixels that are set in a word, and return the new count. Needs 64 spare entries.
+
+    Four are written at a time, needed or not, so that the loop's length is easier to predict.
+    """
+    stop = count + count_bits(word)
+    while count < stop:
+        for _ in range(4):
+            pixels[np.uint64(count)] = first_pixel + lowest_bit(word | (-1 << 63))
+            word, count = word & (word - 1), count + 1
+    return stop
+
+
+@inline
 def is_set(plane: np.ndarray, pixel: int) -> int:
     return (plane[np.uint64(pixel >> 6)] >> (pixel & 63)) & 1
 

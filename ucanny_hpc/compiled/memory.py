@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import types
+from numba.core import cgutils, types
 
 from ucanny_hpc.compiled.jit import intrinsic
 from ucanny_hpc.compiled.lanes import LANES, LanesType
@@ -62,6 +62,21 @@ def gather(typing: Any, array: Any, indices: Any) -> Any:
         return _widen(builder, vector)
 
     return _loaded_type(array)(array, indices), lower
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, start: Any) -> Any:
+    """Start fetching the vector of 32-bit values at array.flat[start], which need not exist."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        byte, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        hint = ir.FunctionType(ir.VoidType(), [byte, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, hint, "llvm.prefetch.p0")
+        address = builder.bitcast(_address(context, builder, array, values), byte)
+        for line in range(0, 4 * LANES, 64):
+            builder.call(function, [builder.gep(address, [word(line)]), word(0), word(2), word(1)])
+
+    return types.void(array, types.intp), lower
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ucanny_hpc.compiled.bits import clear_bit, lowest_bit
+from ucanny_hpc.compiled.bits import clear_bit, list_bits
 from ucanny_hpc.compiled.jit import ScratchFull, inline, int64, kernel
 from ucanny_hpc.compiled.sorting import sort
 from ucanny_hpc.edges.detector import Planes
@@ -42,6 +42,10 @@ _BORDER = np.dtype(
         ("flux", np.float64),  # as regions[0] sees it
     ]
 )
+_DIVIDE = np.dtype(
+    [("earlier", np.int32), ("later", np.int32), ("border", np.int32), ("flux", np.float32)]
+)
+_RECENT = 2048
 
 
 class Graph(NamedTuple):
@@ -51,7 +55,9 @@ class Graph(NamedTuple):
     groups: np.ndarray  # valid at its roots
     borders: np.ndarray
     order: np.ndarray
-    pixels: np.ndarray  # rows of an edge pixel and its border
+    pixels: np.ndarray  # of all borders
+    divides: np.ndarray  # what lies either side of each
+    recent: np.ndarray  # borders by a hash of their regions, which spares most searches
 
 
 class Limits(NamedTuple):
@@ -67,7 +73,9 @@ def make_graph(capacity: int) -> Graph:
         np.zeros(capacity // 8, _GROUP),
         np.zeros(capacity // 4, _BORDER),
         np.zeros(capacity // 4, np.int64),
-        np.zeros((capacity, 2), np.int32),
+        np.zeros(capacity, np.int32),
+        np.zeros(capacity, _DIVIDE),
+        np.zeros(_RECENT, np.int32),
     )
 
 
@@ -145,38 +153,53 @@ def _first_is_brighter(pattern: int, code: int) -> bool:
     return ACROSS[pattern, 0] * UNIT_VECTORS[code, 0] > -ACROSS[pattern, 1] * UNIT_VECTORS[code, 1]
 
 
+@inline
+def _list_divides(
+    grid: Grid, planes: Planes, measured: np.ndarray, segments: Segments, low: float, graph: Graph
+) -> int:
+    """List the edge pixels that have exactly two sides, and return their number."""
+    pixels, edges, count = graph.pixels, 0, 0
+    for word in range(len(measured)):
+        if edges + 64 > len(pixels):
+            raise ScratchFull
+        edges = list_bits(segments.walls[word] & measured[word], 64 * word, pixels, edges)
+    for index in range(edges):
+        pixel, divide = int64(pixels[index]), graph.divides[np.uint64(count)]
+        pattern = pattern_at(grid, segments.walls, pixel)
+        one = region_at(segments, neighbour_of(grid, pixel, SIDES[pattern, 0]))
+        other = region_at(segments, neighbour_of(grid, pixel, SIDES[pattern, 1]))
+        gradient, code = planes.magnitude[np.uint64(pixel)], planes.direction[np.uint64(pixel)]
+        brighter = _first_is_brighter(pattern, code) == (one < other)
+        divide["earlier"], divide["later"] = min(one, other), max(one, other)
+        divide["flux"] = gradient * np.float32((gradient > low) * (2 * brighter - 1))
+        pixels[np.uint64(count)] = pixel
+        count += ARCS[pattern] == 2
+    return count
+
+
 @kernel
 def _find_borders(
     grid: Grid, planes: Planes, measured: np.ndarray, segments: Segments, low: float, graph: Graph
 ) -> tuple[int, int]:
     """Return the numbers of borders and of their pixels. Junctions belong to no border."""
-    count = pixels = 0
-    for word in range(len(measured)):
-        edges = segments.walls[word] & measured[word]
-        if not edges:
-            continue
-        if pixels + 64 > len(graph.pixels):
-            raise ScratchFull
-        y, left = position(grid, 64 * word)
-        while edges:
-            pixel = 64 * word + lowest_bit(edges)
-            edges &= edges - 1
-            pattern = pattern_at(grid, segments.walls, pixel)
-            if ARCS[pattern] != 2:
-                continue
-            one = region_at(segments, neighbour_of(grid, pixel, SIDES[pattern, 0]))
-            other = region_at(segments, neighbour_of(grid, pixel, SIDES[pattern, 1]))
-            border = 0
-            if one != other:
-                border = _border_between(graph, min(one, other), max(one, other), count)
-                count = max(count, border)
-                _add_pixels(graph.borders[border], y, left + (pixel & 63), 1.0, 0.0)
-                gradient = planes.magnitude[pixel] * (planes.magnitude[pixel] > low)
-                brighter = _first_is_brighter(pattern, planes.direction[pixel]) == (one < other)
-                graph.borders[border]["gradient"] += gradient
-                graph.borders[border]["flux"] += gradient * (2 * brighter - 1)
-            graph.pixels[pixels, 0], graph.pixels[pixels, 1] = pixel, border
-            pixels += 1
+    count, pixels = 0, _list_divides(grid, planes, measured, segments, low, graph)
+    for slot in range(_RECENT):
+        graph.recent[slot] = 0
+    for index in range(pixels):
+        divide = graph.divides[index]
+        earlier, later, divide["border"] = divide["earlier"], divide["later"], 0
+        if earlier != later:
+            slot = (61 * later + earlier) & (_RECENT - 1)
+            known = graph.borders[np.uint64(graph.recent[slot])]["regions"]
+            if (known[0] != earlier) | (known[1] != later):
+                graph.recent[slot] = _border_between(graph, earlier, later, count)
+                count = max(count, graph.recent[slot])
+            divide["border"] = graph.recent[slot]
+            border = graph.borders[np.uint64(divide["border"])]
+            y, x = position(grid, graph.pixels[index])
+            _add_pixels(border, y, x, 1.0, 0.0)
+            border["gradient"] += abs(divide["flux"])
+            border["flux"] += divide["flux"]
     return count, pixels
 
 
@@ -270,7 +293,7 @@ def merge_regions(
         one, other = graph.borders[border]["regions"]
         joined[border] = root_of(graph.link, int64(one)) == root_of(graph.link, int64(other))
     for index in range(pixels):
-        pixel, border = graph.pixels[index, 0], graph.pixels[index, 1]
+        pixel, border = graph.pixels[index], graph.divides[index]["border"]
         # A third arc means that a crossing border has gone, and the two gaps must not meet.
         if joined[border] and ARCS[pattern_at(grid, walls, pixel)] <= 2:
             clear_bit(walls, pixel)

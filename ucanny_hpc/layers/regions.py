@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ucanny_hpc.compiled.bits import count_bits, lowest_bit, shift_down
+from ucanny_hpc.compiled.bits import count_bits, list_bits, shift_down
 from ucanny_hpc.compiled.jit import ScratchFull, entry, inline, kernel
 from ucanny_hpc.edges.grid import Grid, make_bit_plane, pixel_at, plane_size
 
@@ -77,10 +77,7 @@ def _cut_into_segments(closed: np.ndarray, measured: np.ndarray, segments: Segme
         segments.walls[word], segments.changes[word], segments.rank[word] = walls, changes, count
         if count + 66 > len(segments.bounds):
             raise ScratchFull
-        while changes:
-            count += 1
-            segments.bounds[np.uint64(count)] = 64 * word + lowest_bit(changes)
-            changes &= changes - 1
+        count = list_bits(changes, 64 * word, segments.bounds, count + 1) - 1
     segments.bounds[count + 1] = 64 * len(closed)
     segments.total[0] = count + 1
 

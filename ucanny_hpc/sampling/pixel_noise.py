@@ -16,7 +16,7 @@ from ucanny_hpc.compiled.lanes import (
     multiply_add,
     nearest_integer,
 )
-from ucanny_hpc.compiled.memory import aligned_zeros, load, store
+from ucanny_hpc.compiled.memory import aligned_zeros, load, prefetch, store
 from ucanny_hpc.compiled.rows import (
     Blocks,
     Four,
@@ -97,6 +97,13 @@ def noise_lead(image: NoisyImage) -> int:
 
 
 @inline
+def _pitches(image: NoisyImage) -> tuple[int, int]:
+    """From one row of the values to the next, and of the deviations."""
+    pitch = image.values.shape[1]
+    return pitch, pitch if len(image.deviation) > 1 else 0
+
+
+@inline
 def _pixel_numbers(blocks: Blocks, block: int, width: int) -> Lanes:
     y, x = position(blocks, block)
     return lane_numbers() + (y * width + x)
@@ -118,6 +125,7 @@ def _draw_rows(
     first, stop = blocks_in(blocks, top, bottom)
     remembered = len(scratch.keys) == len(blocks.rows) * LANES
     base = 0 if remembered else first
+    pitch, deviation_pitch = _pitches(image)
     if batch != scratch.batch[0]:
         for block in range(first, stop, 4):
             a, b, c, d = four = four_from(block, stop)
@@ -131,6 +139,13 @@ def _draw_rows(
         scratch.batch[0] = batch if remembered and stop == len(blocks.rows) else -1
     for block in range(first, stop, 4):
         four = four_from(block, stop)
+        # Memory is idle during this arithmetic, so fetch what is needed next.
+        for ahead in four:
+            y, x = position(blocks, ahead)
+            prefetch(image.values, y * pitch + x)
+            prefetch(image.deviation, y * deviation_pitch + x)
+            prefetch(scratch.shifts, (ahead - base + 16) * LANES)
+            prefetch(scratch.keys, (ahead - base + 16) * LANES)
         shift = load_four(scratch.shifts, _word_places(four, base), 0)
         key = load_four(scratch.keys, _word_places(four, base), 0)
         stratum, jitter = stratum_and_jitter(design, shift, key, within)
@@ -164,8 +179,7 @@ def perturb_rows(
 
     Strips are whole bands and come in order, from row -noise_lead(image).
     """
-    pitch, reach = image.values.shape[1], len(image.correlation) // 2
-    deviation_pitch = pitch if len(image.deviation) > 1 else 0
+    (pitch, deviation_pitch), reach = _pitches(image), len(image.correlation) // 2
     deviates = scratch.deviates if reach else target
     if sample != UNPERTURBED:
         _draw_deviates(image, sample, scratch, top, bottom, deviates)

@@ -52,10 +52,10 @@ class CannySamples:
         on_labels: Callable[[int, np.ndarray], None],
     ) -> Results:
         draws, results = self._lay_out(noise, scalars)
+        grid = self._pipeline.grid
         for row in range(kept):
             work = self._fill(draws, results, row, row + 1).work
-            labels = paint_labels(self._pipeline.grid, work.segments, work.regions)
-            on_labels(int(noise[row]), labels)
+            on_labels(int(noise[row]), paint_labels(grid, work.segments, work.regions))
         self._fill(draws, results, kept, len(noise))
         return results
 
