@@ -1,6 +1,6 @@
 """Times `ucanny_hpc.run` on one core, beside OpenCV. Prints the tables of docs/performance.md.
 
-    python benchmarks/speed.py [scenes] [options] [growth] [--images FILE ...]
+    python benchmarks/speed.py [scenes] [options] [none] [--images FILE ...]
 
 Our times are wall times of the whole call: preparing, sampling, matching and writing the store,
 but not compiling. Run it on an idle machine.
