@@ -45,7 +45,7 @@ def _ridge_element(grid: Grid, planes: Planes, pixel: int) -> tuple[float, float
 
 @inline
 def _shift(
-    grid: Grid, planes: Planes, own: np.ndarray, point: int, variance: float
+    grid: Grid, planes: Planes, own: np.ndarray, point: int, variance: float, share: float
 ) -> tuple[float, bool]:
     """Return the area that one point's shift sweeps, and whether another edge meets it."""
     reach = min(int(4 * np.sqrt(variance)) + 1, _LONGEST_REACH)
@@ -69,8 +69,9 @@ def _shift(
             weight = length * np.exp(-(dy * dy + dx * dx) / (2 * variance))
             total += gradient * (dy * normal_y + dx * normal_x) * weight
     widths = abs(total) / (max(planes.magnitude[point], 1e-30) * np.sqrt(2 * np.pi) * variance)
-    # Edges that push each other apart look further apart than they are, and seem to push less.
-    shift = min(widths * (1 + 4 * widths), 1) * np.sqrt(variance)
+    # Edges that push each other apart look further apart and narrower than they are, and so seem to
+    # push less. The factors are from phantoms. No edge is moved by more than its width.
+    shift = min(widths * (1 + 4 * widths) * (2.3 + 8 * share), 1) * np.sqrt(variance)
     return shift / max(abs(normal_y), abs(normal_x)), met
 
 
@@ -92,8 +93,9 @@ def measure_crowding(
             points = outlines.points[outlines.first[region] : outlines.first[region + 1]]
             _mark_surroundings(grid, points, own, np.bool_(True))
             variance, met_before = regions.edge_variance[region], False
+            share = min(np.pi * variance / regions.area[region], 1)
             for k in range(0, len(points), _EVERY):
-                shift, met = _shift(grid, planes, own, int64(points[k]), variance)
+                shift, met = _shift(grid, planes, own, int64(points[k]), variance, share)
                 moved[region] += shift * _EVERY
                 junctions[region] += met and not met_before
                 met_before = met

@@ -31,7 +31,7 @@ def model_uncertainty(pipeline: Pipeline, work: Workspace) -> np.ndarray:
         0.9 / np.maximum(blur, 3),  # an edge too narrow for the parabola
         blur * share * (0.12 + 3.5 * share**2),  # an object not much wider than its edge
         1.9 * blur * np.clip(corners - 0.012, 0, 0.035 + 0.1 * corners),
-        (2.3 + 8 * share) * moved,  # the outline is flattened, and its edge narrowed, as well
+        moved,
         0.55 * blur * np.sqrt(junctions),
         profile_uncertainty(profile, area, blur, regions.corners[:count]),
     )
