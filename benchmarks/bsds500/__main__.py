@@ -19,13 +19,14 @@ from ucanny_hpc.cluster.local import local_backend
 
 INTERPOLATED = {"suppression": "interpolated"}
 LAB = INTERPOLATED | {"colour": "lab", "threshold_scale": "absolute"}
-BASELINE, IMPROVED, TUNED = "gaussian-derivative", "adate", "tuned on val"
+BASELINE, IMPROVED, TUNED = "gaussian-derivative", "adate", "Lab, tuned on val"
 GREY = {
     BASELINE: INTERPOLATED | {"filter": "gaussian-derivative"},
     IMPROVED: INTERPOLATED | {"filter": "adate"},
     "adate-centred": INTERPOLATED | {"filter": "adate-centred"},
     "gaussian-sobel": {},
 }
+AUTHORS = {"sigma": 3.25, "low": 0.125, "high": 0.25}  # of the test that they publish
 # Sigmas, high thresholds, and low over high.
 GREY_GRID = (1.5, 2.25, 2.75, 3.25, 4.5), (0.15, 0.21, 0.27, 0.33, 0.4, 0.5), (0.4, 0.7)
 LAB_GRID = (2.25, 2.5, 2.75, 3), (2.3, 2.6, 2.9, 3.2, 3.6), (0.4, 0.6)
@@ -70,36 +71,41 @@ def describe(point):
     return ", ".join(f"{point[name]:g}" for name in ("sigma", "low", "high"))
 
 
+def print_gain(name, own, baseline):
+    """Test the difference between two detectors' F, image by image."""
+    own, baseline = scores.f_measure(own), scores.f_measure(baseline)
+    p_values = (test(own, baseline).pvalue for test in (stats.ttest_rel, stats.wilcoxon))
+    print_row(name, f"{np.mean(own - baseline):+.4f}", *(f"{p:.1e}" for p in p_values))
+
+
 def evaluate(data, output, client):
     """Run the benchmark on any Dask client whose workers see `data` and this package."""
     val, test = (Split(data, name, client, output / "counts") for name in ("val", "test"))
     tuned = tune(val)
-    print(f"Tuned on val: {tuned}")
-    print(f"Its F on test: {scores.ods(test.counts([tuned])):.4f}\n")
-    grids = {TUNED: grid(tuned, *LAB_GRID)}
-    grids |= {name: grid(fixed, *GREY_GRID) for name, fixed in GREY.items()}
+    print(f"Tuned on val: {tuned}\n")
+    grids = {name: grid(fixed, *GREY_GRID) for name, fixed in GREY.items()}
+    grids[TUNED] = grid(tuned, *LAB_GRID)
+    beforehand = {name: fixed | AUTHORS for name, fixed in GREY.items()} | {TUNED: tuned}
 
-    print_row("Detector", "Best sigma, low, high", "ODS", "OIS")
-    print_row(*["---"] * 4)
-    by_image, curves = {}, {}
+    print_row("Detector", "F, constants fixed", "ODS", "at sigma, low, high", "OIS")
+    print_row(*["---"] * 5)
+    fixed, searched, curves = {}, {}, {}
     for name, points in grids.items():
         counts = test.counts(points)
         best = scores.best_setting(counts)
-        print_row(
-            name, describe(points[best]), f"{scores.ods(counts):.4f}", f"{scores.ois(counts):.4f}"
-        )
-        point = tuned if name == TUNED else points[best]
-        by_image[name] = scores.f_measure(test.counts([point])[:, 0])
-        curves[name] = curve(test, point)
+        fixed[name], searched[name] = test.counts([beforehand[name]])[:, 0], counts[:, best]
+        pooled = scores.f_measure(fixed[name].sum(axis=0)), scores.ods(counts), scores.ois(counts)
+        f_fixed, ods, ois = (f"{value:.4f}" for value in pooled)
+        print_row(name, f_fixed, ods, describe(points[best]), ois)
+        curves[name] = curve(test, tuned if name == TUNED else points[best])
     plot(curves, output / "precision-recall.png")
 
     print()
     print_row(f"Against {BASELINE}", "Mean gain in an image's F", "p, paired t", "p, Wilcoxon")
     print_row(*["---"] * 4)
-    baseline = by_image.pop(BASELINE)
-    for name, own in by_image.items():
-        tests = (test(own, baseline).pvalue for test in (stats.ttest_rel, stats.wilcoxon))
-        print_row(name, f"{np.mean(own - baseline):+.4f}", *(f"{p:.1e}" for p in tests))
+    for name in [name for name in grids if name != BASELINE]:
+        for constants, counts in ("fixed", fixed), ("ODS", searched):
+            print_gain(f"{name}, {constants} constants", counts[name], counts[BASELINE])
 
 
 def main():
