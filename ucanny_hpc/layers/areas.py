@@ -25,7 +25,7 @@ from ucanny_hpc.edges.detector import Planes
 from ucanny_hpc.edges.directions import ANGLES, STEEP, slope_of
 from ucanny_hpc.edges.grid import Grid
 from ucanny_hpc.layers.outlines import Outlines
-from ucanny_hpc.layers.profiles import LAG, excess_area
+from ucanny_hpc.layers.profiles import LAG, excess_area, scatter_weight
 from ucanny_hpc.layers.regions import Regions
 
 # In pixels, for any closed curve: 2/3 lost by chords, and the rest to Sobel's wider smoothing
@@ -113,7 +113,7 @@ def _polygon_area(points: np.ndarray, stride: int, peaks: Peaks, first: int, sto
 
 
 @inline
-def _width_and_bending(peaks: Peaks, first: int, stop: int) -> tuple[float, float]:
+def _width_and_bending(peaks: Peaks, first: int, stop: int, weight: float) -> tuple[float, float]:
     """Return w^2, and the outline's mean squared curvature over that of a circle as long.
 
     Noise makes peaks look sharper and outlines more bent, both by as much as it scatters w^2. A
@@ -131,7 +131,7 @@ def _width_and_bending(peaks: Peaks, first: int, stop: int) -> tuple[float, floa
         peaked, turning, previous = peaked + has_peak, turning + turn * turn, angle
     mean = (total - (stop - first - peaked) * NO_PEAK) / max(peaked, 1)
     scatter = (squares - (stop - first - peaked) * NO_PEAK**2) / max(peaked, 1) - mean**2
-    return exp2(_LN2 * min(scatter, 0.15) - mean), turning * (stop - first) / 2.0**34
+    return exp2(weight * _LN2 * min(scatter, 0.15) - mean), turning * (stop - first) / 2.0**34
 
 
 @kernel
@@ -151,7 +151,7 @@ def measure_areas(
         if regions.kept[region]:
             first, stop = outlines.first[region], outlines.first[region + 1]
             polygon = max(_polygon_area(outlines.points, grid.stride, peaks, first, stop), 1.0)
-            variance, bending = _width_and_bending(peaks, first, stop)
+            variance, bending = _width_and_bending(peaks, first, stop, scatter_weight(profile))
             # The outline of a point has a share of 1/2, so more than that is not blur.
             share = min(np.pi * variance / polygon, 0.5)
             corners = min(share * max(bending - 1, 0), 0.3)

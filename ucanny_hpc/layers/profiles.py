@@ -40,9 +40,15 @@ def excess_area(profile: np.ndarray, area: float, variance: float, corners: floa
     return min(swelling / variance, 0.2 * area) - profile[SHORTFALL]
 
 
+@inline
+def scatter_weight(profile: np.ndarray) -> float:
+    """A sharp-peaked mask lets in fine noise, which scatters widths but does not shrink areas."""
+    return 0.0 if profile[TAILS] else 1.0
+
+
 def reach_variance(profile: np.ndarray, variance: np.ndarray) -> np.ndarray:
     """Long tails feel other edges from further off than the peak's variance suggests."""
-    return variance + 0.15 * profile[TAILS]
+    return variance + 0.3 * profile[TAILS]
 
 
 def profile_uncertainty(
