@@ -21,7 +21,7 @@ import ucanny_hpc
 from ucanny_hpc.store.reading import read_settings
 
 PIXELS = 2_000_000_000  # sampled in each timed run
-ROUNDS = 3
+ROUNDS = 2
 
 
 def peer_seconds(sample: Callable[[], Any], pixels: int, budget: int = 20_000_000) -> float:
