@@ -15,8 +15,8 @@ job-extra-directives:
   - --qos=normal
 
 local-directory: $TMPDIR                  # on the node
-shared-temp-directory: /work/$USER        # for the run's key, where the nodes cannot see your home
-log-directory: /work/$USER/logs
+shared-temp-directory: /project/$USER        # for the run's key, where the nodes cannot see your home
+log-directory: /project/$USER/logs
 
 # The driver needs one core, so it goes to a shared partition.
 driver:

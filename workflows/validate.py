@@ -58,8 +58,11 @@ def peers(image: np.ndarray, pixels: np.ndarray) -> dict[str, np.ndarray]:
         window = tuple(slice(max(side.start - 2, 0), side.stop + 2) for side in box)
         contour = max(measure.find_contours(grey[window], level), key=len)
         areas[1, number] = Shape(contour).area
-    solid = diplib.MeasurementTool.Measure(labels.astype(np.uint32), features=["SolidArea"])
-    areas[2, 1:] = np.asarray(solid)[:, 0]
+    # DIPlib's way to a precise area: sum a softly clipped image over a little more than the object.
+    span = (grey[grey > level].mean() - grey[grey <= level].mean()) / 2
+    soft = (diplib.ErfClip(grey, level, span, "range") - level) / span + 0.5
+    around = diplib.GrowRegions(labels.astype(np.uint32), None, -1, 3)
+    areas[2, 1:] = np.asarray(diplib.MeasurementTool.Measure(around, soft, ["Mass"]))[:, 0]
     return dict(zip(PEERS, areas[:, labels[tuple(pixels.T)]], strict=True))
 
 
