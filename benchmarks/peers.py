@@ -76,7 +76,7 @@ def opencv_sampler(image: np.ndarray, sigma: float, kernel_size: int) -> Callabl
 def skimage_sampler(image: np.ndarray, sigma: float, kernel_size: int) -> Callable[[], np.ndarray]:
     """The same in scikit-image, which sizes its own kernel and takes absolute thresholds."""
     rng = np.random.default_rng(0)
-    peak = 8 * np.ptp(image) / (sigma * np.sqrt(2 * np.pi))  # its Sobel is not normalised
+    peak = 8 * float(np.ptp(image)) / (sigma * np.sqrt(2 * np.pi))  # its Sobel is not normalised
 
     def sample() -> np.ndarray:
         noisy = image + NOISE * rng.standard_normal(image.shape, np.float32)

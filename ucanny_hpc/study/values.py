@@ -144,7 +144,7 @@ def noise_model(value: Any) -> Any:
                 'expected an SD in grey levels, "auto", "poisson(gain, read_noise)" or the file '
                 f"of an SD map, not {value!r}"
             )
-    return number(0, 1e18)(value)
+    return number(0, 1e18)(number(0)(value))  # two steps, so that each message is plain
 
 
 def to_plain(value: Any) -> Any:
