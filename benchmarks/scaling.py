@@ -1,8 +1,9 @@
 """How a run scales with workers, cases and samples, and what a task costs.
 
-    python benchmarks/scaling.py [workers] [sweep] [million] [memory] [task]
+    python benchmarks/scaling.py [million] [memory] [workers] [sweep] [task]
 
 With no argument, all five are measured. Stores go to a temporary folder. Use an idle machine.
+A child process inherits its parent's peak memory, so the memory is measured first.
 """
 
 import json
@@ -50,7 +51,7 @@ def workers() -> None:
 
 def sweep() -> None:
     cases = 500
-    for side, samples in ((128, 1000), (256, 1000), (128, 4000)):
+    for side, samples in ((128, 1000), (256, 1000), (128, 4000), (256, 2000)):
         with tempfile.TemporaryDirectory() as folder:
             for seed in range(cases):
                 np.save(Path(folder, f"{seed:03}.npy"), discs(side, 2, seed))
@@ -99,7 +100,7 @@ def task() -> None:
     )
 
 
-BENCHMARKS = {function.__name__: function for function in (workers, sweep, million, memory, task)}
+BENCHMARKS = {function.__name__: function for function in (million, memory, workers, sweep, task)}
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--samples"]:
