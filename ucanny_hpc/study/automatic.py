@@ -5,8 +5,9 @@ from ucanny_hpc.errors import InputError
 from ucanny_hpc.sampling.distributions import Distribution
 from ucanny_hpc.study.inputs import reference_values
 from ucanny_hpc.study.model import Pixels
-from ucanny_hpc.study.search import LOW_OVER_HIGH, RANGE, Search, bridge_for, fill, rounded
+from ucanny_hpc.study.search import LOW_OVER_HIGH, RANGE, Search, bridge_for, fill
 from ucanny_hpc.study.settings import Settings
+from ucanny_hpc.study.values import rounded
 
 
 def resolve_detection(pixels: Pixels, settings: Settings) -> Settings:

@@ -10,12 +10,12 @@ from ucanny_hpc.images.selection import Selection
 from ucanny_hpc.sampling.hypercube import Design
 from ucanny_hpc.study.model import Pixels
 from ucanny_hpc.study.settings import Settings
-from ucanny_hpc.study.values import PoissonNoise
+from ucanny_hpc.study.values import PoissonNoise, is_auto, rounded
 
 
 def resolve_noise(selection: Selection, settings: Settings) -> Settings:
     """Replace "auto" in `noise` and `noise_correlation` with estimates from the image."""
-    level_is_auto = isinstance(settings.noise, str) and settings.noise == "auto"
+    level_is_auto = is_auto(settings.noise)
     given = None if settings.noise_correlation == "auto" else settings.noise_correlation
     if given is not None and not level_is_auto:
         return settings
@@ -26,15 +26,11 @@ def resolve_noise(selection: Selection, settings: Settings) -> Settings:
     if not level_is_auto:
         return settings
     if not gain:
-        return settings.replace(noise=_rounded(floor))
+        return settings.replace(noise=rounded(floor))
     # The offset matters to within the grey levels that change the variance by a few percent.
     decimals = 2 - math.floor(math.log10(floor**2 / abs(gain)))
     offset = round(offset, decimals) or math.copysign(10**-decimals, -gain)
-    return settings.replace(noise=PoissonNoise(_rounded(gain), _rounded(floor), offset))
-
-
-def _rounded(value: float) -> float:
-    return float(f"{value:.3g}")
+    return settings.replace(noise=PoissonNoise(rounded(gain), rounded(floor), offset))
 
 
 def correlation_mask(correlation: float, rebin: int = 1) -> np.ndarray:

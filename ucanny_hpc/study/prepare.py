@@ -14,7 +14,7 @@ from ucanny_hpc.study.reference import find_reference
 from ucanny_hpc.study.segmented import find_segmenter_reference
 from ucanny_hpc.study.segmenter_code import load_code
 from ucanny_hpc.study.settings import Settings
-from ucanny_hpc.study.values import PoissonNoise
+from ucanny_hpc.study.values import PoissonNoise, is_auto
 
 
 def prepare(source: Any, settings: Settings) -> Study:
@@ -46,7 +46,7 @@ def prepare(source: Any, settings: Settings) -> Study:
 
 def read_selection(source: Any, settings: Settings) -> Selection:
     noise = settings.noise
-    is_map = not isinstance(noise, float | PoissonNoise) and not _is_auto(noise)
+    is_map = not isinstance(noise, float | PoissonNoise) and not is_auto(noise)
     return select(
         source,
         frame=settings.frame,
@@ -58,10 +58,6 @@ def read_selection(source: Any, settings: Settings) -> Selection:
         pixel_size=settings.pixel_size,
         noise_map=noise if is_map else None,
     )
-
-
-def _is_auto(value: object) -> bool:
-    return isinstance(value, str) and value == "auto"
 
 
 def measured_pixels(selection: Selection, settings: Settings) -> Pixels:

@@ -18,6 +18,7 @@ from ucanny_hpc.study.limits import MAX_SIGMA
 from ucanny_hpc.study.model import Pixels
 from ucanny_hpc.study.rating import counted_sizes, rate, smallest_object
 from ucanny_hpc.study.settings import Settings
+from ucanny_hpc.study.values import rounded
 
 RANGE = 0.15  # either side of the chosen blur and thresholds
 LOW_OVER_HIGH = 1 / 3
@@ -44,10 +45,6 @@ class Choice(NamedTuple):
 def fill(settings: Settings, **chosen: Any) -> Settings:
     """Return the settings with these values in place of "auto"."""
     return settings.replace(**{k: v for k, v in chosen.items() if getattr(settings, k) == "auto"})
-
-
-def rounded(value: float) -> float:
-    return float(f"{value:.3g}")
 
 
 def bridge_for(sigma: float) -> int:

@@ -147,6 +147,16 @@ def noise_model(value: Any) -> Any:
     return number(0, 1e18)(number(0)(value))  # two steps, so that each message is plain
 
 
+def is_auto(value: object) -> bool:
+    """Unlike ==, this is safe for a setting that may hold an array."""
+    return isinstance(value, str) and value == "auto"
+
+
+def rounded(value: float) -> float:
+    """Return an automatic choice as a user would type it, to three digits."""
+    return float(f"{value:.3g}")
+
+
 def to_plain(value: Any) -> Any:
     """Return a setting's value as the number, text or None that reads back as it."""
     if isinstance(value, Distribution) and value.kind == "fixed":
