@@ -10,6 +10,7 @@ from typing import Any, cast
 
 import numba.extending
 import numpy as np
+from numba.core import codegen, compiler
 
 from ucanny_hpc.compiled.cache import KernelCache
 
@@ -28,6 +29,35 @@ class ScratchFull(Exception):
     """A kernel ran out of scratch space. Its caller enlarges the space and tries again."""
 
 
+class _Part(codegen.JITCodeLibrary):
+    """Code that is optimised and assembled only within the entry that calls it."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # keeps a copy
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+        super()._finalize_final_module()
+
+
+class _PartCompiler(compiler.Compiler):
+    """numba would do both again at each level of calls, which takes a third of the time."""
+
+    def define_pipelines(self) -> Any:
+        self.state.library = _Part(self.state.targetctx.codegen(), self.state.func_id.func_name)
+        return super().define_pipelines()
+
+
+_part: Kernel = functools.partial(_njit, no_cpython_wrapper=True, pipeline_class=_PartCompiler)
+
+
 def entry(function: Kernel) -> Kernel:
     """Compile a kernel that Python can call too. It releases the GIL and is cached on disk."""
     dispatcher = _njit(nogil=True, forceinline=False)(function)
@@ -37,9 +67,9 @@ def entry(function: Kernel) -> Kernel:
 
 def kernel(function: Kernel) -> Kernel:
     """Compile a function that only other kernels call."""
-    return _njit(no_cpython_wrapper=True, forceinline=False)(function)  # else it is inherited
+    return _part(forceinline=False)(function)  # else it is inherited
 
 
 def inline(function: Kernel) -> Kernel:
     """Compile a small step that is merged into the loop which calls it."""
-    return _njit(no_cpython_wrapper=True, forceinline=True)(function)
+    return _part(forceinline=True)(function)
