@@ -49,8 +49,8 @@ def test_skipping_changes_no_result(seed, monkeypatch):
     plan = pipeline.Pipeline(study, study.settings)
     skipping = everything(trials)
     if not study.settings.bridge:
-        computed = len(plan.skipping_detector.gradient_blocks.rows)
-        assert computed < 0.7 * len(plan.detector.gradient_blocks.rows)
+        computed = len(plan.skipping_detector.coverage.gradient_blocks.rows)
+        assert computed < 0.7 * len(plan.detector.coverage.gradient_blocks.rows)
 
     monkeypatch.setattr(pipeline, "skip_quiet_blocks", lambda detector, *_: detector)
     np.testing.assert_equal(skipping, everything(Trials(study)))

@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import types
+from numba.core import cgutils, types
 
 from ucanny_hpc.compiled.jit import inline, intrinsic
+from ucanny_hpc.compiled.lanes import Lanes
+from ucanny_hpc.compiled.memory import gather_four_bytes
 
 
 @intrinsic
@@ -48,6 +50,16 @@ def bits_from(typing: Any, plane: Any, pixel: Any) -> Any:
 
 
 @intrinsic
+def load_bits(typing: Any, plane: Any, pixel: Any) -> Any:
+    """Read 32 pixels, starting at a multiple of 8."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_byte_address(context, builder, plane, values, 32), align=1)
+
+    return types.uint32(plane, types.int64), lower
+
+
+@intrinsic
 def store_bits(typing: Any, plane: Any, pixel: Any, bits: Any) -> Any:
     """Write 32 pixels, starting at a multiple of 8."""
 
@@ -57,18 +69,55 @@ def store_bits(typing: Any, plane: Any, pixel: Any, bits: Any) -> Any:
     return types.void(plane, types.int64, types.uint32), lower
 
 
+@intrinsic
+def _store_lowest(typing: Any, pixels: Any, count: Any, word: Any, first_pixel: Any) -> Any:
+    """Write the first few set pixels of a word, or nonsense if it has fewer. Return how many."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(pixels)(context, builder, values[0]).data
+        target, word, int32 = builder.gep(data, [values[1]]), values[2], ir.IntType(32)
+        first = builder.trunc(values[3], int32)
+        if "+avx512vbmi2" in context.codegen().magic_tuple()[2]:
+            every, few = ir.VectorType(ir.IntType(8), 64), ir.VectorType(int32, 16)
+            flags = builder.bitcast(word, ir.VectorType(ir.IntType(1), 64))
+            compress = cgutils.get_or_insert_function(
+                builder.module,
+                ir.FunctionType(every, [every, flags.type, every]),
+                "llvm.experimental.vector.compress.v64i8",
+            )
+            bits = builder.call(compress, [every(list(range(64))), flags, every(None)])
+            bits = builder.zext(builder.shuffle_vector(bits, bits, few(list(range(16)))), few)
+            first = builder.insert_element(few(None), first, int32(0))
+            found = builder.add(bits, builder.shuffle_vector(first, first, few(None)))
+            builder.store(found, builder.bitcast(target, few.as_pointer()), align=4)
+            return word.type(16)
+        for index in range(4):
+            bit = builder.trunc(builder.cttz(word, ir.IntType(1)(0)), int32)
+            builder.store(builder.add(first, bit), builder.gep(target, [int32(index)]))
+            word = builder.and_(word, builder.sub(word, word.type(1)))
+        return word.type(4)
+
+    return types.int64(pixels, types.int64, types.int64, types.int64), lower
+
+
 @inline
 def list_bits(word: int, first_pixel: int, pixels: np.ndarray, count: int) -> int:
-    """Append the pixels that are set in a word, and return the new count. Needs 64 spare entries.
+    """Append the pixels that are set in a word, and return the new count. Needs 80 spare entries.
 
-    Four are written at a time, needed or not, so that the loop's length is easier to predict.
+    Several are written at a time, needed or not, so that the loop seldom runs twice.
     """
     stop = count + count_bits(word)
+    count += _store_lowest(pixels, count, word, first_pixel)
     while count < stop:
-        for _ in range(4):
-            pixels[np.uint64(count)] = first_pixel + lowest_bit(word | (-1 << 63))
-            word, count = word & (word - 1), count + 1
+        word &= -2 << (pixels[np.uint64(count - 1)] - first_pixel)
+        count += _store_lowest(pixels, count, word, first_pixel)
     return stop
+
+
+@inline
+def gather_bits(plane: np.ndarray, pixels: Lanes) -> Lanes:
+    """Words whose low 25 bits are the pixels from each of these on."""
+    return gather_four_bytes(plane, pixels >> 3) >> (pixels & 7)
 
 
 @inline

@@ -1,20 +1,35 @@
-"""Correlation of a ring with a centred mask, down its columns or along its rows."""
+"""Correlation of a ring with a centred mask: down its columns, then along its rows.
+
+Between the two, a row's even and odd columns lie apart. Loads that straddle cache lines are what
+limits filtering along a row, and each then serves two sums.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ucanny_hpc.compiled.jit import kernel
-from ucanny_hpc.compiled.lanes import multiply_add, repeat
-from ucanny_hpc.compiled.memory import load, store
+from ucanny_hpc.compiled.jit import inline, kernel
+from ucanny_hpc.compiled.lanes import (
+    LANES,
+    Lanes,
+    even_and_odd,
+    interleave,
+    join,
+    multiply_add,
+    repeat,
+    typed_like,
+)
+from ucanny_hpc.compiled.memory import load, load_narrow, store
 from ucanny_hpc.compiled.rows import (
     Blocks,
+    Four,
     Ring,
     blocks_in,
     blocks_of,
     four_from,
     four_places,
-    load_four,
+    make_ring,
+    position,
     row_start,
     store_four,
 )
@@ -23,67 +38,111 @@ from ucanny_hpc.compiled.rows import (
 BAND = 4
 
 
-class Column(NamedTuple):
-    """Scratch space: where each row that a band reads begins, and its weight in the first row."""
+class Halfway(NamedTuple):
+    """Rows that have been filtered down the columns only."""
 
-    starts: np.ndarray
-    weights: np.ndarray
+    even: Ring
+    to_odd: int  # from an even column to the next odd one
+    starts: np.ndarray  # scratch space: where each row that a band reads begins
 
 
-def make_column(taps: int) -> Column:
-    return Column(np.zeros(taps + BAND, np.int64), np.zeros(taps + BAND, np.float32))
+def make_halfway(rows: int, width: int, taps: int) -> Halfway:
+    half = make_ring(1, width // 2 + 1, taps // 4 + 1)
+    to_odd = half.values.shape[1]
+    ring = make_ring(rows, to_odd + width // 2 + 1, taps // 4 + 1)
+    return Halfway(ring, to_odd, np.zeros(taps + BAND, np.int64))
 
 
 def whole_bands(rows: int) -> int:
     return -(-rows // BAND) * BAND
 
 
+@inline
+def _store_apart(halfway: Halfway, y: int, x: int, vector: Lanes) -> None:
+    (even, odd), place = even_and_odd(vector), row_start(halfway.even, y) + (x >> 1)
+    store(halfway.even.values, place, even)
+    store(halfway.even.values, place + halfway.to_odd, odd)
+
+
 @kernel
 def filter_down(
-    source: Ring,
-    mask: np.ndarray,
-    blocks: Blocks,
-    top: int,
-    bottom: int,
-    column: Column,
-    target: Ring,
+    source: Ring, mask: np.ndarray, blocks: Blocks, top: int, bottom: int, target: Halfway
 ) -> None:
     """Filter whole bands, each with the blocks of its first row. The ends are replicated."""
-    taps, last_row = len(mask), len(blocks.first) - 2
+    taps, last_row, starts = len(mask), len(blocks.first) - 2, target.starts
     for y in range(max(top, 0), min(bottom, last_row + 1), BAND):
         if blocks.first[y] == blocks.first[y + 1]:
             continue
         for tap in range(taps + BAND - 1):
-            column.starts[tap] = row_start(source, min(max(y + tap - taps // 2, 0), last_row))
-            column.weights[tap] = mask[tap] if tap < taps else 0
+            starts[tap] = row_start(source, min(max(y + tap - taps // 2, 0), last_row))
         for block in blocks_of(blocks, y):
             x = blocks.columns[block]
-            total_0 = total_1 = total_2 = total_3 = weight_0 = weight_1 = weight_2 = repeat(0.0)
-            for tap in range(taps + BAND - 1):
-                value = load(source.values, column.starts[tap] + x)
-                total_3 = multiply_add(value, weight_2, total_3)
-                total_2 = multiply_add(value, weight_1, total_2)
-                total_1 = multiply_add(value, weight_0, total_1)
-                weight_2, weight_1, weight_0 = weight_1, weight_0, repeat(column.weights[tap])
-                total_0 = multiply_add(value, weight_0, total_0)
-            store(target.values, row_start(target, y) + x, total_0)
-            store(target.values, row_start(target, y + 1) + x, total_1)
-            store(target.values, row_start(target, y + 2) + x, total_2)
-            store(target.values, row_start(target, y + 3) + x, total_3)
+            total_0 = total_1 = total_2 = total_3 = repeat(0.0)
+            row_0, row_1 = load(source.values, starts[0] + x), load(source.values, starts[1] + x)
+            row_2 = load(source.values, starts[2] + x)
+            for tap in range(taps):
+                row_3 = load(source.values, starts[tap + 3] + x)
+                total_0 = multiply_add(row_0, mask[tap], total_0)
+                total_1 = multiply_add(row_1, mask[tap], total_1)
+                total_2 = multiply_add(row_2, mask[tap], total_2)
+                total_3 = multiply_add(row_3, mask[tap], total_3)
+                row_0, row_1, row_2 = row_1, row_2, row_3
+            _store_apart(target, y, x, total_0)
+            _store_apart(target, y + 1, x, total_1)
+            _store_apart(target, y + 2, x, total_2)
+            _store_apart(target, y + 3, x, total_3)
+
+
+@inline
+def replicate_halfway(halfway: Halfway, top: int, bottom: int, width: int, reach: int) -> None:
+    """Repeat the first and last column of these rows, for `reach` pixels."""
+    (values, margin), to_odd = halfway.even, halfway.to_odd
+    for y in range(top, bottom):
+        row = values[np.uint64(y & (len(values) - 1))]
+        left = repeat(row[np.uint64(margin)])
+        right = repeat(row[np.uint64(margin + ((width - 1) >> 1) + ((width - 1) & 1) * to_odd)])
+        for x in range(0, (reach + 1) >> 1, LANES):
+            store(row, margin - LANES - x, left)
+            store(row, margin + to_odd - LANES - x, left)
+            store(row, margin + ((width + 1) >> 1) + x, right)
+            store(row, margin + to_odd + (width >> 1) + x, right)
+
+
+@inline
+def _even_place(halfway: Halfway, blocks: Blocks, block: int) -> int:
+    y, x = position(blocks, block)
+    return row_start(halfway.even, y) + (x >> 1)
+
+
+@inline
+def _load_alternate(halfway: Halfway, places: Four, offset: int) -> Lanes:
+    """Every other column of four blocks, moved `offset` columns to the right."""
+    (a, b, c, d), values = places, halfway.even.values
+    step = (offset >> 1) + (offset & 1) * halfway.to_odd
+    front = join(load_narrow(values, a + step), load_narrow(values, b + step))
+    return join(front, join(load_narrow(values, c + step), load_narrow(values, d + step)))
 
 
 @kernel
 def filter_along(
-    source: Ring, mask: np.ndarray, blocks: Blocks, top: int, bottom: int, target: Ring
+    source: Halfway, mask: np.ndarray, blocks: Blocks, top: int, bottom: int, target: Ring
 ) -> None:
     """Filter rows top to bottom. The source's margins supply what lies past the sides."""
     first, stop = blocks_in(blocks, top, bottom)
     reach = len(mask) // 2
     for block in range(first, stop, 4):
-        four = four_from(block, stop)
-        places = four_places(source, blocks, four)
-        total = load_four(source.values, places, -reach) * mask[0]
-        for tap in range(1, len(mask)):
-            values = load_four(source.values, places, tap - reach)
-            total = multiply_add(values, mask[np.uint64(tap)], total)
-        store_four(target.values, four_places(target, blocks, four), total)
+        a, b, c, d = four = four_from(block, stop)
+        places = (
+            _even_place(source, blocks, a),
+            _even_place(source, blocks, b),
+            _even_place(source, blocks, c),
+            _even_place(source, blocks, d),
+        )
+        under_even = _load_alternate(source, places, -reach)
+        even = odd = typed_like(under_even, 0)
+        for tap in range(len(mask)):
+            under_odd = _load_alternate(source, places, tap + 1 - reach)
+            even = multiply_add(under_even, mask[tap], even)
+            odd = multiply_add(under_odd, mask[tap], odd)
+            under_even = under_odd
+        store_four(target.values, four_places(target, blocks, four), interleave(even, odd))

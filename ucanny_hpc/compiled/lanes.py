@@ -17,6 +17,8 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from ucanny_hpc.compiled.jit import intrinsic
 
 LANES = 32
+# A long chain of steps needs this many lanes to keep a processor's units busy.
+WIDE = 4 * LANES
 
 # For annotations: a vector exists only inside a kernel.
 Lanes: TypeAlias = Any
@@ -24,8 +26,11 @@ Lanes: TypeAlias = Any
 _INT = ir.IntType(32)
 _ELEMENTS = {
     types.float32: ir.FloatType(),
+    types.float64: ir.DoubleType(),
+    types.int64: ir.IntType(64),
     types.uint32: _INT,
     types.int32: _INT,
+    types.uint16: ir.IntType(16),
     types.uint8: ir.IntType(8),
     types.boolean: ir.IntType(1),
 }
@@ -96,15 +101,17 @@ def _define_operator(function: Any, emit: Callable[..., Any], result: Any = None
 
 def _instruction(integer: str, real: str = "") -> Callable[..., Any]:
     return lambda builder, dtype, *operands: getattr(
-        builder, real if dtype == types.float32 else integer
+        builder, real if isinstance(dtype, types.Float) else integer
     )(*operands)
 
 
 def _comparison(symbol: str) -> Callable[..., Any]:
-    names = {types.float32: "fcmp_ordered", types.int32: "icmp_signed"}
-    return lambda builder, dtype, *operands: getattr(builder, names.get(dtype, "icmp_unsigned"))(
-        symbol, *operands
-    )
+    def emit(builder: Any, dtype: Any, a: Any, b: Any) -> Any:
+        if isinstance(dtype, types.Float):
+            return builder.fcmp_ordered(symbol, a, b)
+        return (builder.icmp_signed if dtype.signed else builder.icmp_unsigned)(symbol, a, b)
+
+    return emit
 
 
 for _name, _instructions in {
@@ -120,7 +127,14 @@ for _name, _instructions in {
 }.items():
     for _form in (f"__{_name}__", f"__i{_name}__"):
         _define_operator(getattr(operator, _form), _instruction(*_instructions))
-for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "ne": "!="}.items():
+for _name, _symbol in {
+    "lt": "<",
+    "le": "<=",
+    "gt": ">",
+    "ge": ">=",
+    "eq": "==",
+    "ne": "!=",
+}.items():
     _define_operator(getattr(operator, _name), _comparison(_symbol), types.boolean)
 
 
@@ -148,9 +162,38 @@ def _multiply_high(builder: Any, dtype: Any, a: Any, b: Any) -> Any:
     return builder.bitcast(high, ir.VectorType(_INT, 2 * pairs.count))
 
 
-def _conversion(instruction: str, dtype: Any) -> Any:
+def _largest(builder: Any, dtype: Any, a: Any) -> Any:
+    while count := a.type.count // 2:
+        front, back = (
+            _pick(builder, a, a, range(count)),
+            _pick(builder, a, a, range(count, 2 * count)),
+        )
+        a = builder.select(_comparison(">")(builder, dtype, front, back), front, back)
+    return builder.extract_element(a, _INT(0))
+
+
+def convert(builder: Any, vector: Any, given: Any, dtype: Any) -> Any:
+    """Emit the conversion of a vector. Integers that become real are taken as signed."""
+    real = isinstance(given, types.Float), isinstance(dtype, types.Float)
+    wider = given == types.boolean or dtype.bitwidth > given.bitwidth
+    instruction = {
+        (True, True): "fpext" if wider else "fptrunc",
+        (True, False): "fptosi",
+        (False, True): "uitofp" if given == types.uint16 else "sitofp",
+        (False, False): ("sext" if given == types.int32 else "zext") if wider else "trunc",
+    }[real]
+    return getattr(builder, instruction)(vector, ir.VectorType(_ELEMENTS[dtype], vector.type.count))
+
+
+def _conversion(dtype: Any) -> Any:
+    return _unary(
+        lambda builder, given, a: convert(builder, a, given, dtype), lambda a: a.of(dtype)
+    )
+
+
+def _view(dtype: Any) -> Any:
     def emit(builder: Any, given: Any, a: Any) -> Any:
-        return getattr(builder, instruction)(a, ir.VectorType(_ELEMENTS[dtype], a.type.count))
+        return builder.bitcast(a, ir.VectorType(_ELEMENTS[dtype], a.type.count))
 
     return _unary(emit, lambda a: a.of(dtype))
 
@@ -162,16 +205,17 @@ rotate_left = _binary(lambda builder, dtype, a, count: _call(builder, "fshl", a,
 square_root = _unary(lambda builder, dtype, a: _call(builder, "sqrt", a))
 absolute = _unary(lambda builder, dtype, a: _call(builder, "fabs", a))
 nearest_integer = _unary(lambda builder, dtype, a: _call(builder, "rint", a))
-to_floats = _conversion("sitofp", types.float32)
-to_integers = _conversion("fptosi", types.int32)
-view_as_words = _conversion("bitcast", types.uint32)
-view_as_floats = _conversion("bitcast", types.float32)
+bits_set = _unary(lambda builder, dtype, a: _call(builder, "ctpop", a))
+to_floats = _conversion(types.float32)
+to_doubles = _conversion(types.float64)
+to_integers = _conversion(types.int32)
+to_longs = _conversion(types.int64)
+to_words = _conversion(types.uint32)
+view_as_words = _view(types.uint32)
+view_as_floats = _view(types.float32)
 # Bit k of the result is lane k.
 pack = _unary(lambda builder, dtype, a: builder.bitcast(a, _INT), lambda a: types.uint32)
-largest = _unary(
-    lambda builder, dtype, a: _call(builder, "vector.reduce.fmax", a, returns=ir.FloatType()),
-    lambda a: types.float32,
-)
+largest = _unary(_largest, lambda a: a.dtype)
 
 
 @intrinsic
@@ -213,6 +257,18 @@ def repeat(typing: Any, value: Any) -> Any:
 
 
 @intrinsic
+def typed_like(typing: Any, like: Any, value: Any) -> Any:
+    """A number in every lane, or the lanes of another vector, with the type of the first."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if isinstance(value, LanesType):
+            return convert(builder, values[1], value.dtype, like.dtype)
+        return _repeat(context, builder, values[1], value, like)
+
+    return like(like, value), lower
+
+
+@intrinsic
 def lane_numbers(typing: Any) -> Any:
     result = LanesType(types.uint32)
     return result(), lambda *_: ir.Constant(result.llvm(), list(range(LANES)))
@@ -227,13 +283,24 @@ def join(typing: Any, a: Any, b: Any) -> Any:
     )
 
 
+def _split(parts: Callable[[int], tuple[range, range]]) -> Any:
+    def typer(typing: Any, whole: Any) -> Any:
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            picked = [_pick(builder, values[0], values[0], part) for part in parts(whole.count)]
+            return context.make_tuple(builder, signature.return_type, picked)
+
+        return types.UniTuple(LanesType(whole.dtype, whole.count // 2), 2)(whole), lower
+
+    return intrinsic(typer)
+
+
+halves = _split(lambda count: (range(count // 2), range(count // 2, count)))
+even_and_odd = _split(lambda count: (range(0, count, 2), range(1, count, 2)))
+
+
 @intrinsic
-def halves(typing: Any, joined: Any) -> Any:
-    half = LanesType(joined.dtype, joined.count // 2)
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        lanes = range(half.count), range(half.count, joined.count)
-        parts = [_pick(builder, values[0], values[0], part) for part in lanes]
-        return context.make_tuple(builder, signature.return_type, parts)
-
-    return types.UniTuple(half, 2)(joined), lower
+def interleave(typing: Any, even: Any, odd: Any) -> Any:
+    lanes = [lane // 2 + lane % 2 * even.count for lane in range(2 * even.count)]
+    return LanesType(even.dtype, len(lanes))(even, odd), lambda context, builder, _, values: _pick(
+        builder, values[0], values[1], lanes
+    )

@@ -7,73 +7,85 @@ from llvmlite import ir
 from numba.core import cgutils, types
 
 from ucanny_hpc.compiled.jit import intrinsic
-from ucanny_hpc.compiled.lanes import LANES, LanesType
+from ucanny_hpc.compiled.lanes import LANES, WIDE, LanesType, convert
 
 
-def _address(context: Any, builder: Any, array: Any, values: Any) -> Any:
+def _address(context: Any, builder: Any, array: Any, values: Any, count: int) -> Any:
     data = context.make_array(array)(context, builder, values[0]).data
-    return builder.bitcast(
-        builder.gep(data, [values[1]]), LanesType(array.dtype).llvm().as_pointer()
-    )
+    vector = LanesType(array.dtype, count).llvm()
+    return builder.bitcast(builder.gep(data, [values[1]]), vector.as_pointer())
 
 
-def _loaded_type(array: Any) -> LanesType:
-    return LanesType(types.int32 if array.dtype == types.uint8 else array.dtype)
+def _loader(count: int) -> Any:
+    def typer(typing: Any, array: Any, start: Any) -> Any:
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return builder.load(_address(context, builder, array, values, count), align=1)
+
+        return LanesType(array.dtype, count)(array, types.intp), lower
+
+    return intrinsic(typer)
 
 
-def _widen(builder: Any, vector: Any) -> Any:
-    is_bytes = vector.type == LanesType(types.uint8).llvm()
-    return builder.zext(vector, LanesType(types.int32).llvm()) if is_bytes else vector
-
-
-@intrinsic
-def load(typing: Any, array: Any, start: Any) -> Any:
-    """array.flat[start : start + LANES], unchecked. Bytes are widened to int32."""
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _widen(builder, builder.load(_address(context, builder, array, values), align=1))
-
-    return _loaded_type(array)(array, types.intp), lower
+# Each gives so many values from array.flat[start] on, unchecked.
+load, load_narrow, load_wide = _loader(LANES), _loader(LANES // 2), _loader(WIDE)
 
 
 @intrinsic
 def store(typing: Any, array: Any, start: Any, vector: Any) -> Any:
-    """array.flat[start : start + LANES] = vector, unchecked. Integers are narrowed to bytes."""
+    """Write the lanes from array.flat[start] on, unchecked, converted to the array's type."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        value = values[2]
-        if array.dtype == types.uint8:
-            value = builder.trunc(value, LanesType(types.uint8).llvm())
-        builder.store(value, _address(context, builder, array, values), align=1)
+        value = convert(builder, values[2], vector.dtype, array.dtype)
+        builder.store(value, _address(context, builder, array, values, vector.count), align=1)
 
     return types.void(array, types.intp, vector), lower
 
 
 @intrinsic
 def gather(typing: Any, array: Any, indices: Any) -> Any:
-    """array.flat[indices], unchecked. Bytes are widened to int32."""
+    """array.flat[indices], unchecked."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = context.make_array(array)(context, builder, values[0]).data
-        vector = ir.Constant(LanesType(array.dtype).llvm(), ir.Undefined)
-        for lane in map(ir.IntType(32), range(LANES)):
-            address = builder.gep(data, [builder.extract_element(values[1], lane)])
-            vector = builder.insert_element(vector, builder.load(address), lane)
-        return _widen(builder, vector)
+        return _gather(builder, data, values[1], signature.return_type.llvm())
 
-    return _loaded_type(array)(array, indices), lower
+    return indices.of(array.dtype)(array, indices), lower
+
+
+@intrinsic
+def gather_four_bytes(typing: Any, array: Any, offsets: Any) -> Any:
+    """The int32 that starts so many bytes into the array. Processors gather nothing smaller."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        data = builder.bitcast(data, ir.IntType(8).as_pointer())
+        return _gather(builder, data, values[1], signature.return_type.llvm())
+
+    return offsets.of(types.int32)(array, offsets), lower
+
+
+def _gather(builder: Any, data: Any, indices: Any, result: ir.VectorType) -> Any:
+    int32, count = ir.IntType(32), result.count
+    # llvmlite knows no vectors of addresses.
+    addresses = builder.gep(data, [int32(0)])
+    addresses.indices, addresses.type = [indices], ir.VectorType(result.element.as_pointer(), count)
+    every = ir.VectorType(ir.IntType(1), count)([1] * count)
+    operands = addresses, int32(1), every, result(None)
+    name = f"llvm.masked.gather.v{count}{result.element.intrinsic_name}.v{count}p0"
+    signature = ir.FunctionType(result, [operand.type for operand in operands])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
 
 
 @intrinsic
 def prefetch(typing: Any, array: Any, start: Any) -> Any:
-    """Start fetching the vector of 32-bit values at array.flat[start], which need not exist."""
+    """Start fetching the vector at array.flat[start], which need not exist."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         byte, word = ir.IntType(8).as_pointer(), ir.IntType(32)
         hint = ir.FunctionType(ir.VoidType(), [byte, word, word, word])
         function = cgutils.get_or_insert_function(builder.module, hint, "llvm.prefetch.p0")
-        address = builder.bitcast(_address(context, builder, array, values), byte)
-        for line in range(0, 4 * LANES, 64):
+        address = builder.bitcast(_address(context, builder, array, values, 1), byte)
+        for line in range(0, array.dtype.bitwidth // 8 * LANES, 64):
             builder.call(function, [builder.gep(address, [word(line)]), word(0), word(2), word(1)])
 
     return types.void(array, types.intp), lower

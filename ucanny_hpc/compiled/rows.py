@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ucanny_hpc.compiled.jit import inline, int64
-from ucanny_hpc.compiled.lanes import LANES, Lanes, halves, join, repeat
-from ucanny_hpc.compiled.memory import aligned_zeros, load, store
+from ucanny_hpc.compiled.lanes import LANES, Lanes, halves
+from ucanny_hpc.compiled.memory import aligned_zeros, store
 
 Four = tuple[int, int, int, int]
 
@@ -93,13 +93,6 @@ def four_places(ring: Ring, blocks: Blocks, four: Four) -> Four:
 
 
 @inline
-def load_four(values: np.ndarray, places: Four, offset: int) -> Lanes:
-    a, b, c, d = places
-    front = join(load(values, a + offset), load(values, b + offset))
-    return join(front, join(load(values, c + offset), load(values, d + offset)))
-
-
-@inline
 def store_four(values: np.ndarray, places: Four, joined: Lanes) -> None:
     front, back = halves(joined)
     store(values, places[0], halves(front)[0])
@@ -109,10 +102,9 @@ def store_four(values: np.ndarray, places: Four, joined: Lanes) -> None:
 
 
 @inline
-def replicate_sides(ring: Ring, top: int, bottom: int, width: int, reach: int) -> None:
+def replicate_sides(ring: Ring, top: int, bottom: int, width: int) -> None:
+    """Give each pixel a neighbour on either side."""
     for y in range(top, bottom):
         row = ring.values[np.uint64(y & (len(ring.values) - 1))]
-        left, right = row[np.uint64(ring.margin)], row[np.uint64(ring.margin + width - 1)]
-        for x in range(0, reach, LANES):
-            store(row, ring.margin - LANES - x, repeat(left))
-            store(row, ring.margin + width + x, repeat(right))
+        row[np.uint64(ring.margin - 1)] = row[np.uint64(ring.margin)]
+        row[np.uint64(ring.margin + width)] = row[np.uint64(ring.margin + width - 1)]

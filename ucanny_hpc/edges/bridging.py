@@ -6,11 +6,13 @@ line which reaches the frame or the mask has no loose end there.
 
 import numpy as np
 
-from ucanny_hpc.compiled.bits import clear_bit, is_set, lowest_bit, set_bit, shift_down
+from ucanny_hpc.compiled.bits import clear_bit, is_set, list_bits, lowest_bit, set_bit
 from ucanny_hpc.compiled.jit import ScratchFull, inline, int64, kernel
-from ucanny_hpc.edges.detector import Planes
+from ucanny_hpc.compiled.lanes import LANES, pack, typed_like
+from ucanny_hpc.compiled.memory import load, store
 from ucanny_hpc.edges.directions import UNIT_VECTORS
 from ucanny_hpc.edges.grid import Grid, along_line, position
+from ucanny_hpc.edges.morphology import row_of_three
 from ucanny_hpc.edges.neighbours import (
     ARCS,
     IS_END,
@@ -19,45 +21,37 @@ from ucanny_hpc.edges.neighbours import (
     neighbour_of,
     pattern_at,
 )
+from ucanny_hpc.edges.planes import Planes
 
 _TANGENTS = UNIT_VECTORS[:, ::-1] * np.array([1, -1], np.float32)
 _ALONG_EDGE = nearest_neighbour(_TANGENTS)
 _ALONG_LINE = nearest_neighbour(ONWARD)
 
 
-@inline
-def _row_of_three(walls: np.ndarray, word: int) -> tuple[int, int, int]:
-    """For 64 pixels at once: their left neighbours, themselves, and their right neighbours."""
-    before, here = walls[np.uint64(word - 1)], walls[np.uint64(word)]
-    after = walls[np.uint64(word + 1)]
-    return here << 1 | shift_down(before, 63), here, shift_down(here, 1) | after << 63
-
-
 @kernel
-def survey_lines(
-    grid: Grid, walls: np.ndarray, measured: np.ndarray, ends: np.ndarray
-) -> tuple[int, bool]:
-    """List the loose ends. Return their number, and whether any lines meet."""
-    count, junctions, row = 0, 0, grid.stride // 64
-    for word in range(len(walls)):
-        edges = walls[word] & measured[word]
-        if not edges:
-            continue
-        above, beside = _row_of_three(walls, word - row), _row_of_three(walls, word)
-        below = _row_of_three(walls, word + row)
-        one = two = three = 0
+def survey_lines(grid: Grid, planes: Planes, measured: np.ndarray) -> tuple[int, bool]:
+    """List the loose ends of the walls in `closed` on the stack.
+
+    Return their number, and whether any lines meet.
+    """
+    walls, count, junctions, row = planes.closed, 0, 0, grid.stride // 64
+    for start in range(0, len(walls), LANES):
+        above, beside = row_of_three(walls, start - row), row_of_three(walls, start)
+        below, edges = row_of_three(walls, start + row), beside[1] & load(measured, start)
+        one = two = three = typed_like(edges, 0)
         previous = beside[0]
         for wall in (*above, beside[2], below[2], below[1], below[0], beside[0]):
-            arc, previous = wall & ~previous, wall
+            arc, previous = wall & (previous ^ -1), wall
             one, two, three = one | arc, two | (one & arc), three | (two & arc)
-        junctions |= edges & (three | (beside[2] & below[1] & below[2]))
-        loose = edges & ~two
-        if count + 64 > len(ends):
-            raise ScratchFull
-        while loose:
-            ends[count] = 64 * word + lowest_bit(loose)
-            count += 1
-            loose &= loose - 1
+        junctions |= pack(edges & (three | (beside[2] & below[1] & below[2])) != 0)
+        loose = edges & (two ^ -1)
+        store(planes.spare, start, loose)
+        words = int64(pack(loose != 0))
+        while words:
+            word, words = start + lowest_bit(words), words & (words - 1)
+            if count + 80 > len(planes.stack):
+                raise ScratchFull
+            count = list_bits(planes.spare[np.uint64(word)], 64 * word, planes.stack, count)
     return count, junctions != 0
 
 

@@ -35,12 +35,10 @@ def exact_slope(along_x: Lanes, along_y: Lanes) -> Lanes:
 
 @inline
 def encode_direction(along_x: Lanes, along_y: Lanes, slope: Lanes) -> Lanes:
-    return (
-        to_integers(slope * _STEPS)
-        | where(absolute(along_y) > absolute(along_x), STEEP, 0)
-        | where(along_x < 0, LEFTWARD, 0)
-        | where(along_y < 0, UPWARD, 0)
-    )
+    code = to_integers(slope * _STEPS)
+    code = where(absolute(along_y) > absolute(along_x), code | STEEP, code)
+    code = where(along_x < 0, code | LEFTWARD, code)
+    return where(along_y < 0, code | UPWARD, code)
 
 
 @inline

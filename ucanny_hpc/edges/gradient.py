@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ucanny_hpc.compiled.bits import bits_from
+from ucanny_hpc.compiled.bits import load_bits
 from ucanny_hpc.compiled.jit import inline, int64, kernel
 from ucanny_hpc.compiled.lanes import (
     Lanes,
@@ -16,10 +16,11 @@ from ucanny_hpc.compiled.lanes import (
     where,
 )
 from ucanny_hpc.compiled.memory import load, store
-from ucanny_hpc.compiled.rows import Blocks, Ring, blocks_of, row_start
+from ucanny_hpc.compiled.rows import Ring, blocks_of, row_start
 from ucanny_hpc.edges.colour import CHANNELS, RGB, Colour
 from ucanny_hpc.edges.directions import encode_direction, exact_slope
 from ucanny_hpc.edges.grid import Grid, pixel_at
+from ucanny_hpc.edges.planes import Coverage, Planes
 
 Rows = tuple[int, int, int]  # where a block lies in the row above, its own and the row below
 
@@ -30,15 +31,6 @@ class Filtered(NamedTuple):
     ring: Ring
     panel: int  # columns from one to the next
     per_channel: int
-
-
-class Polar(NamedTuple):
-    """Where the gradient goes."""
-
-    magnitude: np.ndarray
-    direction: np.ndarray
-    linear: np.ndarray  # in colour, its size in the image's own values
-    slopes: Ring  # finer than `direction`; a single row if they are not wanted
 
 
 @inline
@@ -105,39 +97,66 @@ def _replicate_sides(grid: Grid, y: int, magnitude: np.ndarray) -> None:
     magnitude[np.uint64(last + 1)] = magnitude[np.uint64(last)]
 
 
+@inline
+def fill_gradient(
+    filtered: Filtered, colour: Colour, rows: Rows, known: Lanes, planes: Planes, pixel: int
+) -> tuple[Lanes, Lanes]:
+    """Write the gradient from a pixel on. Return its magnitude, and a finer slope."""
+    if colour.channels == 1:
+        along_x, along_y = _components(filtered, rows, int64(0))
+    else:
+        along_x, along_y, linear = _colour_gradient(filtered, colour, rows)
+        store(planes.linear, pixel, where(known, linear, 0.0))
+    size = where(known, square_root(multiply_add(along_x, along_x, along_y * along_y)), 0.0)
+    slope = exact_slope(along_x, along_y)
+    store(planes.magnitude, pixel, size)
+    store(planes.direction, pixel, encode_direction(along_x, along_y, slope))
+    return size, slope
+
+
+@inline
+def _fill_row(
+    grid: Grid,
+    filtered: Filtered,
+    colour: Colour,
+    coverage: Coverage,
+    y: int,
+    planes: Planes,
+    slopes: Ring,
+) -> None:
+    ring, blocks = filtered.ring, coverage.gradient_blocks
+    above, centre = row_start(ring, max(y - 1, 0)), row_start(ring, y)
+    below = row_start(ring, min(y + 1, grid.height - 1))
+    for block in blocks_of(blocks, y):
+        x = int64(blocks.columns[block])
+        rows, pixel = (above + x, centre + x, below + x), pixel_at(grid, y, x)
+        known = unpack(load_bits(coverage.computed, pixel))
+        slope = fill_gradient(filtered, colour, rows, known, planes, pixel)[1]
+        if len(slopes.values) > 1:
+            store(slopes.values, row_start(slopes, y) + x, slope)
+
+
 @kernel
 def gradient_rows(
     grid: Grid,
     filtered: Filtered,
     colour: Colour,
-    computed: np.ndarray,
-    blocks: Blocks,
+    coverage: Coverage,
     top: int,
     bottom: int,
-    polar: Polar,
+    planes: Planes,
+    slopes: Ring,
 ) -> None:
-    ring, slopes = filtered.ring, polar.slopes
-    for y in range(max(top, 0), min(bottom, grid.height)):
-        above, centre = row_start(ring, max(y - 1, 0)), row_start(ring, y)
-        below = row_start(ring, min(y + 1, grid.height - 1))
-        for block in blocks_of(blocks, y):
-            x = int64(blocks.columns[block])
-            rows, pixel = (above + x, centre + x, below + x), pixel_at(grid, y, x)
-            known = unpack(bits_from(computed, pixel))
-            if colour.channels == 1:
-                along_x, along_y = _components(filtered, rows, int64(0))
-            else:
-                along_x, along_y, linear = _colour_gradient(filtered, colour, rows)
-                store(polar.linear, pixel, where(known, linear, 0.0))
-            size = square_root(multiply_add(along_x, along_x, along_y * along_y))
-            store(polar.magnitude, pixel, where(known, size, 0.0))
-            slope = exact_slope(along_x, along_y)
-            store(
-                polar.direction, pixel, where(known, encode_direction(along_x, along_y, slope), 0)
-            )
-            if len(slopes.values) > 1:
-                store(slopes.values, row_start(slopes, y) + x, slope)
-    for y in range(max(top, 0), min(bottom, grid.height)):
-        _replicate_sides(grid, y, polar.magnitude)
+    """`slopes` is finer than the plane of directions. It has a single row if it is not wanted."""
+    rows = range(max(top, 0), min(bottom, grid.height))
+    if colour.channels == filtered.per_channel == len(slopes.values) == 1:
+        # The usual case gets a loop of its own, which the compiler frees of the others.
+        for y in rows:
+            _fill_row(grid, filtered, colour, coverage, y, planes, slopes)
+    else:
+        for y in rows:
+            _fill_row(grid, filtered, colour, coverage, y, planes, slopes)
+    for y in rows:
+        _replicate_sides(grid, y, planes.magnitude)
         if colour.channels > 1:
-            _replicate_sides(grid, y, polar.linear)
+            _replicate_sides(grid, y, planes.linear)

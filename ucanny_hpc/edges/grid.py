@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ucanny_hpc.compiled.jit import inline, int64
+from ucanny_hpc.compiled.lanes import LANES, Lanes, to_doubles, to_integers
 from ucanny_hpc.compiled.memory import aligned_zeros
 
 
@@ -39,6 +40,12 @@ def position(grid: Grid, pixel: int) -> tuple[int, int]:
 
 
 @inline
+def positions(grid: Grid, pixels: Lanes) -> tuple[Lanes, Lanes]:
+    rows = to_integers((to_doubles(pixels) + 0.5) * (1 / grid.stride))
+    return rows, pixels - rows * grid.stride
+
+
+@inline
 def along_line(grid: Grid, start: int, y: float, x: float, step: int) -> int:
     """The pixel so many steps along the 8-connected line from `start` to the offset (y, x)."""
     steps = max(abs(y), abs(x))
@@ -47,7 +54,8 @@ def along_line(grid: Grid, start: int, y: float, x: float, step: int) -> int:
 
 
 def plane_size(grid: Grid) -> int:
-    return (grid.height + 2 * grid.margin) * grid.stride
+    """Pixels, rounded up to whole vectors of words."""
+    return -(-(grid.height + 2 * grid.margin) * grid.stride // (64 * LANES)) * 64 * LANES
 
 
 def make_plane(grid: Grid, dtype: Any) -> np.ndarray:
@@ -55,17 +63,23 @@ def make_plane(grid: Grid, dtype: Any) -> np.ndarray:
 
 
 def make_bit_plane(grid: Grid) -> np.ndarray:
-    return aligned_zeros((plane_size(grid) // 64,), np.int64)
+    """Return a plane that can be read a row and a word past either end, where it is empty."""
+    slack = (grid.stride // 64 // LANES + 1) * LANES
+    return aligned_zeros((plane_size(grid) // 64 + 2 * slack,), np.int64)[slack:-slack]
+
+
+def _rows(grid: Grid, plane: np.ndarray, pitch: int) -> np.ndarray:
+    return plane[grid.margin * pitch : (grid.margin + grid.height) * pitch].reshape(-1, pitch)
 
 
 def as_image(grid: Grid, plane: np.ndarray) -> np.ndarray:
     """Return a (y, x) view of a plane of bytes or floats."""
-    return plane.reshape(-1, grid.stride)[grid.margin : -grid.margin, : grid.width]
+    return _rows(grid, plane, grid.stride)[:, : grid.width]
 
 
 def pack_bits(grid: Grid, image: np.ndarray) -> np.ndarray:
     plane = make_bit_plane(grid)
-    rows = plane.view(np.uint8).reshape(-1, grid.stride // 8)[grid.margin : -grid.margin]
+    rows = _rows(grid, plane.view(np.uint8), grid.stride // 8)
     rows[:, : -(-grid.width // 8)] = np.packbits(image, axis=1, bitorder="little")
     return plane
 

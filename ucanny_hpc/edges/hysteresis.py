@@ -4,6 +4,8 @@ import numpy as np
 
 from ucanny_hpc.compiled.bits import bits_from, clear_bit, lowest_bit, set_bit
 from ucanny_hpc.compiled.jit import ScratchFull, inline, int64, kernel
+from ucanny_hpc.compiled.lanes import LANES, pack
+from ucanny_hpc.compiled.memory import load, store
 from ucanny_hpc.edges.grid import Grid
 from ucanny_hpc.edges.morphology import spread
 
@@ -42,9 +44,12 @@ def promote_weak(
     If `connected`, add those that touch these in turn, and so on.
     """
     spread(grid, edges, int64(0), spare, near)
-    for word in range(len(weak)):
-        if connected:
+    for start in range(0, len(weak), LANES):
+        seeds = load(near, start) & load(weak, start)
+        if not connected:
+            store(edges, start, load(edges, start) | seeds)
+        words = int64(pack(seeds != 0)) if connected else 0
+        while words:
+            word, words = start + lowest_bit(words), words & (words - 1)
             while near[word] & weak[word]:
                 _flood(grid, 64 * word + lowest_bit(near[word] & weak[word]), weak, edges, stack)
-        else:
-            edges[word] |= near[word] & weak[word]

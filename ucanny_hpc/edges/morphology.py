@@ -1,30 +1,39 @@
-"""Dilation and closing with a 3 x 3 square, 64 pixels at a time (section 2.1.6)."""
+"""Dilation and closing with a 3 x 3 square, on words of 64 pixels (section 2.1.6)."""
 
 import numpy as np
 
-from ucanny_hpc.compiled.bits import shift_down
-from ucanny_hpc.compiled.jit import kernel
+from ucanny_hpc.compiled.jit import inline, kernel
+from ucanny_hpc.compiled.lanes import LANES, Lanes
+from ucanny_hpc.compiled.memory import load, store
 from ucanny_hpc.edges.grid import Grid
+
+
+@inline
+def row_of_three(plane: np.ndarray, word: int) -> tuple[Lanes, Lanes, Lanes]:
+    """For the pixels from this word on: their left neighbours, themselves, and their right ones."""
+    before, here, after = load(plane, word - 1), load(plane, word), load(plane, word + 1)
+    return here << 1 | before >> 63, here, here >> 1 | after << 63
 
 
 @kernel
 def spread(grid: Grid, source: np.ndarray, flip: int, spare: np.ndarray, out: np.ndarray) -> None:
     """Dilate if `flip` is 0; erode, by dilating the complement, if it is -1.
 
-    `out` may be `source`. The first and last rows of the margin stay empty.
+    `out` may be `source`.
     """
-    words = grid.stride // 64
-    # Shifted views keep the indices plain, which lets LLVM vectorise these loops.
-    before, after, widened = source[:-2], source[2:], spare[1:-1]
-    for k, word in enumerate(source[1:-1]):
-        word ^= flip
-        left = (word << 1) | shift_down(before[k] ^ flip, 63)
-        right = shift_down(word, 1) | ((after[k] ^ flip) << 63)
-        widened[k] = word | left | right
-    spare[0] = spare[-1] = flip
-    centre, below, inner = spare[words:], spare[2 * words :], out[words:-words]
-    for k in range(len(inner)):
-        inner[k] = (spare[k] | centre[k] | below[k]) ^ flip
+    row = grid.stride // 64
+    for word in range(0, len(source), LANES):
+        left, here, right = row_of_three(source, word)
+        store(spare, word, (left ^ flip) | (here ^ flip) | (right ^ flip))
+    for word in range(0, len(source), LANES):
+        column = load(spare, word - row) | load(spare, word) | load(spare, word + row)
+        store(out, word, column ^ flip)
+
+
+@kernel
+def intersect(one: np.ndarray, other: np.ndarray, out: np.ndarray) -> None:
+    for word in range(0, len(out), LANES):
+        store(out, word, load(one, word) & load(other, word))
 
 
 @kernel
@@ -41,5 +50,4 @@ def close_edges(
     for step in range(2 * iterations):
         spread(grid, source, 0 if step < iterations else -1, spare, closed)
         source = closed
-    for word in range(len(closed)):
-        closed[word] = source[word] & measured[word]
+    intersect(source, measured, closed)

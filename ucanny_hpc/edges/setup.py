@@ -11,6 +11,7 @@ from ucanny_hpc.compiled.rows import all_blocks
 from ucanny_hpc.edges.colour import CHANNELS, RGB, Colour, white_level
 from ucanny_hpc.edges.detector import Detector
 from ucanny_hpc.edges.grid import make_grid, pack_bits
+from ucanny_hpc.edges.planes import Coverage
 from ucanny_hpc.sampling.hypercube import Design, make_design
 from ucanny_hpc.sampling.pixel_noise import NoisyImage, Quantiser
 
@@ -124,5 +125,5 @@ def make_detector(
     grid = make_grid(height, width, closing)
     frame = pack_bits(grid, np.ones((height, width), bool))
     measured = frame if mask is None else pack_bits(grid, mask)
-    places = measured, measured, frame, blocks, blocks, blocks
+    places = measured, mask is not None, Coverage(measured, frame, blocks, blocks, blocks)
     return Detector(grid, noisy, colour, *places, paired, interpolated, relative, connected), scale

@@ -14,9 +14,10 @@ from scipy import ndimage
 from ucanny_hpc.compiled.filtering import BAND
 from ucanny_hpc.compiled.lanes import LANES
 from ucanny_hpc.compiled.rows import Blocks
-from ucanny_hpc.edges.detector import Detector, EdgeDraw, detect_edges, make_planes, make_rings
+from ucanny_hpc.edges.detector import Detector, EdgeDraw, detect_edges, make_rings
 from ucanny_hpc.edges.filters import Chain, chains, combined
 from ucanny_hpc.edges.grid import Grid, as_image, pack_bits, unpack_bits
+from ucanny_hpc.edges.planes import Coverage, make_planes
 from ucanny_hpc.sampling.pixel_noise import UNPERTURBED
 
 # The chance that skipping changes a given sample.
@@ -105,7 +106,7 @@ def _interpolation_error(filters: list[tuple[Chain, Chain]]) -> float:
 
 def _unperturbed_range(detector: Detector, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each pixel's least and greatest gradient under any of the masks."""
-    rings, planes = make_rings(detector, masks.shape[-1]), make_planes(detector, 0)
+    rings, planes = make_rings(detector, masks.shape[-1]), make_planes(detector.grid, 1, 0)
     least = most = magnitude = as_image(detector.grid, planes.magnitude)
     for index, pair in enumerate(masks):
         if index == 1:
@@ -137,11 +138,13 @@ def _restrict(detector: Detector, wanted: np.ndarray, masks: np.ndarray, margin:
             blocks=_cover(noisy, grid.width),
             field_blocks=_cover(field, grid.width + 2 * noise_reach),
         ),
-        wanted=detector.measured & pack_bits(grid, wanted),
-        computed=pack_bits(grid, computed),
-        down_blocks=_cover(_in_bands(_grow(cells, margin + 1, margin + 1 + reach)), grid.width),
-        along_blocks=_cover(_grow(cells, margin + 1, margin + 1), grid.width),
-        gradient_blocks=_cover(gradient, grid.width),
+        coverage=Coverage(
+            wanted=detector.measured & pack_bits(grid, wanted),
+            computed=pack_bits(grid, computed),
+            down_blocks=_cover(_in_bands(_grow(cells, margin + 1, margin + 1 + reach)), grid.width),
+            along_blocks=_cover(_grow(cells, margin + 1, margin + 1), grid.width),
+            gradient_blocks=_cover(gradient, grid.width),
+        ),
     )
 
 

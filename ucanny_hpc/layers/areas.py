@@ -20,10 +20,10 @@ from ucanny_hpc.compiled.lanes import (
     to_floats,
     where,
 )
-from ucanny_hpc.compiled.memory import gather, load, store
-from ucanny_hpc.edges.detector import Planes
+from ucanny_hpc.compiled.memory import gather, gather_four_bytes, load, store
 from ucanny_hpc.edges.directions import ANGLES, STEEP, slope_of
 from ucanny_hpc.edges.grid import Grid
+from ucanny_hpc.edges.planes import Planes
 from ucanny_hpc.layers.outlines import Outlines
 from ucanny_hpc.layers.profiles import LAG, excess_area, scatter_weight
 from ucanny_hpc.layers.regions import Regions
@@ -72,7 +72,7 @@ def _locate_peaks(
         pixel = load(points, start)
         # A straight bridge or cut has no ridge under it, and stays where it was drawn.
         on_ridge = gather(planes.magnitude, pixel) > low
-        code = where(on_ridge, gather(direction, pixel), 0)
+        code = where(on_ridge, gather_four_bytes(direction, pixel) & 255, 0)
         steep = (code & STEEP) != 0
         step = where(steep, grid.stride, 1)
         # The inner side of a thick edge is one step from its ridge.

@@ -9,9 +9,9 @@ import numpy as np
 
 from ucanny_hpc.compiled.bits import bits_from, clear_bit, lowest_bit, set_bit
 from ucanny_hpc.compiled.jit import entry, inline, int64, kernel
-from ucanny_hpc.edges.detector import Planes
 from ucanny_hpc.edges.directions import UNIT_VECTORS
 from ucanny_hpc.edges.grid import Grid
+from ucanny_hpc.edges.planes import Planes
 from ucanny_hpc.layers.outlines import Outlines
 from ucanny_hpc.layers.regions import Regions
 

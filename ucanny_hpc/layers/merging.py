@@ -12,10 +12,10 @@ import numpy as np
 from ucanny_hpc.compiled.bits import clear_bit, list_bits
 from ucanny_hpc.compiled.jit import ScratchFull, inline, int64, kernel
 from ucanny_hpc.compiled.sorting import sort
-from ucanny_hpc.edges.detector import Planes
 from ucanny_hpc.edges.directions import UNIT_VECTORS
 from ucanny_hpc.edges.grid import Grid, position
 from ucanny_hpc.edges.neighbours import ACROSS, ARCS, SIDES, neighbour_of, pattern_at
+from ucanny_hpc.edges.planes import Planes
 from ucanny_hpc.layers.regions import Segments, region_at, root_of
 from ucanny_hpc.layers.shapes import Moments, add_moments, roundness_of
 
@@ -160,7 +160,7 @@ def _list_divides(
     """List the edge pixels that have exactly two sides, and return their number."""
     pixels, edges, count = graph.pixels, 0, 0
     for word in range(len(measured)):
-        if edges + 64 > len(pixels):
+        if edges + 80 > len(pixels):
             raise ScratchFull
         edges = list_bits(segments.walls[word] & measured[word], 64 * word, pixels, edges)
     for index in range(edges):

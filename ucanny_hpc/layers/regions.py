@@ -75,7 +75,7 @@ def _cut_into_segments(closed: np.ndarray, measured: np.ndarray, segments: Segme
         changes = walls ^ ((walls << 1) | carry)
         carry = shift_down(walls, 63)
         segments.walls[word], segments.changes[word], segments.rank[word] = walls, changes, count
-        if count + 66 > len(segments.bounds):
+        if count + 82 > len(segments.bounds):
             raise ScratchFull
         count = list_bits(changes, 64 * word, segments.bounds, count + 1) - 1
     segments.bounds[count + 1] = 64 * len(closed)

@@ -9,13 +9,12 @@ from ucanny_hpc.edges.bridging import bridge_ends, prune_ends, survey_lines
 from ucanny_hpc.edges.detector import (
     Detector,
     EdgeDraw,
-    Planes,
     Rings,
     detect_edges,
-    make_planes,
     make_rings,
 )
-from ucanny_hpc.edges.morphology import close_edges
+from ucanny_hpc.edges.morphology import close_edges, intersect
+from ucanny_hpc.edges.planes import Planes, make_planes
 from ucanny_hpc.layers.areas import Peaks, make_peaks, measure_areas
 from ucanny_hpc.layers.merging import Graph, Limits, make_graph, merge_regions
 from ucanny_hpc.layers.necks import NeckRules, Necks, cut_necks, make_necks
@@ -58,7 +57,7 @@ def make_workspace(detector: Detector, taps: int, capacity: int, *, whole: bool)
     grid = detector.grid
     return Workspace(
         make_rings(detector, taps, whole=whole),
-        make_planes(detector, capacity),
+        make_planes(grid, detector.colour.channels, capacity),
         make_segments(grid, capacity),
         make_regions(capacity),
         make_outlines(grid, capacity),
@@ -71,12 +70,6 @@ def make_workspace(detector: Detector, taps: int, capacity: int, *, whole: bool)
 
 
 @inline
-def _keep_measured(plane: np.ndarray, measured: np.ndarray) -> None:
-    for word in range(len(plane)):
-        plane[word] &= measured[word]
-
-
-@inline
 def _mend_edges(
     detector: Detector, rules: Rules, low: float, faint: float, work: Workspace
 ) -> None:
@@ -85,18 +78,18 @@ def _mend_edges(
     walls, stack = planes.closed, planes.stack
     for word in range(len(walls)):
         walls[word] = planes.edges[word] | ~measured[word]
-    ends, junctions = survey_lines(grid, walls, measured, stack)
+    ends, junctions = survey_lines(grid, planes, measured)
     if ends:
         bridge_ends(grid, planes, walls, stack, ends, rules.bridge, low)
-        ends, junctions = survey_lines(grid, walls, measured, stack)
+        ends, junctions = survey_lines(grid, planes, measured)
         prune_ends(grid, walls, measured, stack, ends)
     if junctions:
         find_regions(grid, walls, measured, work.segments, work.regions)
         limits = Limits(low, faint, rules.sliver, rules.texture)
         count = work.regions.total[0]
         merge_regions(grid, planes, measured, work.segments, count, limits, work.graph, walls)
-        prune_ends(grid, walls, measured, stack, survey_lines(grid, walls, measured, stack)[0])
-    _keep_measured(walls, measured)
+        prune_ends(grid, walls, measured, stack, survey_lines(grid, planes, measured)[0])
+    intersect(walls, measured, walls)
 
 
 @inline
@@ -121,7 +114,7 @@ def find_layers(detector: Detector, rules: Rules, low: float, high: float, work:
     if mending and cut_necks(
         grid, planes.closed, segments, regions, work.shapes, necks, work.necks
     ):
-        _keep_measured(planes.closed, detector.measured)
+        intersect(planes.closed, detector.measured, planes.closed)
         _outline_regions(detector, low, work)
     outlines, min_area = work.outlines, rules.min_area
     judge_regions(

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ucanny_hpc.compiled.jit import inline, kernel
-from ucanny_hpc.edges.detector import Planes
 from ucanny_hpc.edges.directions import UNIT_VECTORS
 from ucanny_hpc.edges.grid import Grid, position
+from ucanny_hpc.edges.planes import Planes
 from ucanny_hpc.layers.outlines import Outlines
 from ucanny_hpc.layers.regions import Regions
 

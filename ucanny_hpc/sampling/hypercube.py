@@ -20,6 +20,7 @@ from ucanny_hpc.compiled.lanes import (
     rotate_left,
     square_root,
     to_floats,
+    typed_like,
     where,
 )
 from ucanny_hpc.compiled.memory import load, store
@@ -59,65 +60,84 @@ def make_design(key: Key, size: int) -> Design:
 
 
 @inline
-def _add_modulo(a: Lanes, b: Lanes, size: int) -> Lanes:
+def add_modulo(a: Lanes, b: Lanes, size: int) -> Lanes:
     total = a + b
     return minimum(total, total - size)  # unsigned, so a negative difference is huge
 
 
 @inline
-def _permute(design: Design, position: Lanes, key: Lanes) -> Lanes:
-    """Scramble the positions inside a power-of-two window, and move others into it, in turn."""
-    for _ in range(design.rounds):
-        turned = rotate_left(key, 13)
-        mixed = (position * (turned | 1) + key) & design.window
-        mixed ^= mixed >> design.fold
-        position = where(position <= design.window, mixed, position)
-        position = _add_modulo(position, design.step, design.size)
-        key += rotate_left(turned, 12)
-    return position
+def round_words(key: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """Return one round's factor and offset, and the next round's key."""
+    return rotate_left(key, 13) | 1, key, key + rotate_left(key, 25)
+
+
+@inline
+def permute(design: Design, position: Lanes, factor: Lanes, offset: Lanes) -> Lanes:
+    """One round: scramble the positions inside a power-of-two window, and move others into it.
+
+    Any unsigned type that holds twice the size gives the same result.
+    """
+    mixed = (position * factor + offset) & design.window
+    mixed ^= mixed >> design.fold
+    return add_modulo(where(position <= design.window, mixed, position), design.step, design.size)
 
 
 @inline
 def batch_words(design: Design, inputs: Lanes, batch: Lanes) -> tuple[Lanes, Lanes]:
     """Return a shift and a key for each input. They hold for the whole batch."""
-    offset, key = threefry(design.key, inputs, (inputs ^ inputs) + batch)
+    offset, key = threefry(design.key, inputs, typed_like(inputs, 0) + batch)
     return multiply_high(offset, design.size), key
 
 
 @inline
-def stratum_and_jitter(
-    design: Design, shift: Lanes, key: Lanes, position: Lanes
-) -> tuple[Lanes, Lanes]:
-    """Return the stratum of each input at this position in its batch, and a word of jitter.
+def jitter_of(key: Lanes, position: Lanes) -> Lanes:
+    """A word that places a draw within its stratum."""
+    jitter = key + position * _GOLDEN
+    return (jitter ^ (jitter >> 15)) * _SCRAMBLER
+
+
+@inline
+def stratum_of(design: Design, shift: Lanes, key: Lanes, position: Lanes) -> Lanes:
+    """The stratum of each input at this position in its batch.
 
     The shift enters last, and the jitter is one-to-one in the key, so both are uniform and
     independent, however well the permutation mixes.
     """
-    position = (key ^ key) + position
-    stratum = _add_modulo(_permute(design, position, key), shift, design.size)
-    jitter = key + position * _GOLDEN
-    return stratum, (jitter ^ (jitter >> 15)) * _SCRAMBLER
+    position = typed_like(key, 0) + position
+    for _ in range(design.rounds):
+        factor, offset, key = round_words(key)
+        position = permute(design, position, factor, offset)
+    return add_modulo(position, shift, design.size)
 
 
 @inline
-def standard_normal(design: Design, stratum: Lanes, jitter: Lanes) -> Lanes:
-    """Return the draws as normal deviates: within 3e-5 up to 3 SD, and cut off at 6.4 SD."""
+def tails(design: Design, stratum: Lanes, jitter: Lanes) -> tuple[Lanes, Lanes]:
+    """Return 4p(1 - p) and 2p - 1, for the draw p."""
     # Measuring from both ends keeps both tails as fine as float32 is near zero.
-    odd = (jitter >> 1) | 1
-    below = multiply_add(to_floats(odd), 2.0**-31, to_floats(stratum))
-    above = multiply_add(to_floats(2**31 - odd), 2.0**-31, to_floats(design.size - 1 - stratum))
-    depth = minimum(5.25 - log2(below * above * (4 / design.size**2)), 37.25)
-    ratio = polynomial(square_root(depth) - 4.0, _NORMAL_QUANTILE)
-    return (below - above) * (1 / design.size) * ratio
+    odd, strata_below = (jitter >> 1) | 1, to_floats(stratum)
+    below = multiply_add(to_floats(odd), 2.0**-31, strata_below)
+    above = multiply_add(to_floats(2**31 - odd), 2.0**-31, (design.size - 1) - strata_below)
+    return below * above * (4 / design.size**2), (below - above) * (1 / design.size)
+
+
+@inline
+def tail_depth(product: Lanes) -> Lanes:
+    return square_root(minimum(5.25 - log2(product), 37.25))
+
+
+@inline
+def normal_deviate(depth: Lanes, difference: Lanes) -> Lanes:
+    """The draw as a normal deviate: within 3e-5 up to 3 SD, and cut off at 6.4 SD."""
+    return difference * polynomial(depth - 4.0, _NORMAL_QUANTILE)
 
 
 @entry
 def _draw(design: Design, counters: np.ndarray, words: np.ndarray) -> None:
     for start in range(0, counters.shape[1], LANES):
         shift, key = batch_words(design, load(counters[0], start), load(counters[1], start))
-        stratum, jitter = stratum_and_jitter(design, shift, key, load(counters[2], start))
-        store(words[0], start, stratum)
-        store(words[1], start, jitter)
+        position = load(counters[2], start)
+        store(words[0], start, stratum_of(design, shift, key, position))
+        store(words[1], start, jitter_of(key, position))
 
 
 def uniforms(design: Design, inputs: np.ndarray | int, samples: np.ndarray) -> np.ndarray:

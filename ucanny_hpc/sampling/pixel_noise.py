@@ -4,38 +4,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ucanny_hpc.compiled.filtering import BAND, Column, filter_along, filter_down, make_column
+from ucanny_hpc.compiled.filtering import BAND, Halfway, filter_along, filter_down, make_halfway
 from ucanny_hpc.compiled.jit import inline, kernel
 from ucanny_hpc.compiled.lanes import (
     LANES,
+    WIDE,
     Lanes,
-    join,
-    lane_numbers,
     maximum,
     minimum,
     multiply_add,
     nearest_integer,
 )
-from ucanny_hpc.compiled.memory import aligned_zeros, load, prefetch, store
-from ucanny_hpc.compiled.rows import (
-    Blocks,
-    Four,
-    Ring,
-    blocks_in,
-    blocks_of,
-    four_from,
-    four_places,
-    load_four,
-    make_ring,
-    position,
-    row_start,
-    store_four,
-)
-from ucanny_hpc.sampling.hypercube import Design, batch_words, standard_normal, stratum_and_jitter
+from ucanny_hpc.compiled.memory import aligned_zeros, load, load_wide, prefetch, store
+from ucanny_hpc.compiled.rows import Blocks, Ring, blocks_in, make_ring, place, position, row_start
+from ucanny_hpc.sampling.hypercube import Design, jitter_of, normal_deviate, tail_depth, tails
+from ucanny_hpc.sampling.strata import Strata, find_strata, make_strata
 
 UNPERTURBED = -1
-# Up to this many pixels keep their words through a batch. More are quicker to draw than to fetch.
-_MOST_REMEMBERED = 2**20
 
 
 class Quantiser(NamedTuple):
@@ -60,33 +45,30 @@ class NoisyImage(NamedTuple):
     correlation: np.ndarray  # a mask whose squares sum to 1; one tap for white noise
     quantiser: Quantiser
     blocks: Blocks
-    field_blocks: Blocks
+    field_blocks: Blocks  # the same for white noise
 
 
 class NoiseScratch(NamedTuple):
-    shifts: np.ndarray  # the batch's words of every block, or of one strip's blocks
-    keys: np.ndarray
-    batch: np.ndarray  # one entry: whose words these are, or -1
+    strata: Strata
+    depths: np.ndarray  # these two make the deviates of one strip's blocks
+    differences: np.ndarray
     white: Ring
-    half_correlated: Ring
+    half_correlated: Halfway
     deviates: Ring
-    column: Column
 
 
 def make_noise_scratch(image: NoisyImage, strip: int) -> NoiseScratch:
-    taps = len(image.correlation)
-    width, pixels = image.width + taps, len(image.field_blocks.rows) * LANES
-    if pixels > _MOST_REMEMBERED or image.design.size == 1:
-        pixels = min(pixels, strip * (width + 2 * LANES))
-    shifts, keys = aligned_zeros((2, pixels), np.uint32)
+    taps, blocks = len(image.correlation), len(image.field_blocks.rows)
+    width = image.width + taps
+    strip_blocks = min(blocks, strip * (width // LANES + 2))
+    depths, differences = aligned_zeros((2, strip_blocks * LANES + WIDE), np.float32)
     return NoiseScratch(
-        shifts,
-        keys,
-        np.full(1, -1),
+        make_strata(image.design, blocks, strip_blocks),
+        depths,
+        differences,
         make_ring(strip + taps + 2 * BAND if taps > 1 else 1, width),
-        make_ring(strip if taps > 1 else 1, width, taps // 2),
+        make_halfway(strip if taps > 1 else 1, width, taps),
         make_ring(strip + BAND if taps > 1 else 1, width),
-        make_column(taps),
     )
 
 
@@ -103,72 +85,63 @@ def _pitches(image: NoisyImage) -> tuple[int, int]:
     return pitch, pitch if len(image.deviation) > 1 else 0
 
 
-@inline
-def _pixel_numbers(blocks: Blocks, block: int, width: int) -> Lanes:
-    y, x = position(blocks, block)
-    return lane_numbers() + (y * width + x)
-
-
-@inline
-def _word_places(four: Four, base: int) -> Four:
-    a, b, c, d = four
-    return (a - base) * LANES, (b - base) * LANES, (c - base) * LANES, (d - base) * LANES
-
-
 @kernel
-def _draw_rows(
-    image: NoisyImage, sample: int, scratch: NoiseScratch, top: int, bottom: int, target: Ring
+def _draw_tails(
+    image: NoisyImage, sample: int, scratch: NoiseScratch, first: int, stop: int
 ) -> None:
-    design, blocks = image.design, image.field_blocks
-    width = image.width + len(image.correlation) - 1
-    batch, within = divmod(sample, design.size)
-    first, stop = blocks_in(blocks, top, bottom)
-    remembered = len(scratch.keys) == len(blocks.rows) * LANES
-    base = 0 if remembered else first
+    """Fill the depths and differences of these blocks. Short loops overlap better than one."""
+    design, strata, pixels = image.design, scratch.strata, (stop - first) * LANES
+    width, within = image.width + len(image.correlation) - 1, sample % design.size
+    values, keys = find_strata(design, image.field_blocks, width, sample, (first, stop), strata)
+    for at in range(0, pixels, WIDE):
+        jitter = jitter_of(load_wide(strata.keys, keys + at), within)
+        product, difference = tails(design, load_wide(strata.values, values + at), jitter)
+        store(scratch.depths, at, product)
+        store(scratch.differences, at, difference)
     pitch, deviation_pitch = _pitches(image)
-    if batch != scratch.batch[0]:
-        for block in range(first, stop, 4):
-            a, b, c, d = four = four_from(block, stop)
-            pixels = join(
-                join(_pixel_numbers(blocks, a, width), _pixel_numbers(blocks, b, width)),
-                join(_pixel_numbers(blocks, c, width), _pixel_numbers(blocks, d, width)),
-            )
-            shift, key = batch_words(design, pixels, batch)
-            store_four(scratch.shifts, _word_places(four, base), shift)
-            store_four(scratch.keys, _word_places(four, base), key)
-        scratch.batch[0] = batch if remembered and stop == len(blocks.rows) else -1
-    for block in range(first, stop, 4):
-        four = four_from(block, stop)
+    for block in range(first, stop):
+        at = (block - first) * LANES
+        store(scratch.depths, at, tail_depth(load(scratch.depths, at)))
         # Memory is idle during this arithmetic, so fetch what is needed next.
-        for ahead in four:
-            y, x = position(blocks, ahead)
-            prefetch(image.values, y * pitch + x)
-            prefetch(image.deviation, y * deviation_pitch + x)
-            prefetch(scratch.shifts, (ahead - base + 16) * LANES)
-            prefetch(scratch.keys, (ahead - base + 16) * LANES)
-        shift = load_four(scratch.shifts, _word_places(four, base), 0)
-        key = load_four(scratch.keys, _word_places(four, base), 0)
-        stratum, jitter = stratum_and_jitter(design, shift, key, within)
-        deviates = standard_normal(design, stratum, jitter)
-        store_four(target.values, four_places(target, blocks, four), deviates)
+        y, x = position(image.field_blocks, block)
+        prefetch(image.values, y * pitch + x)
+        prefetch(image.deviation, y * deviation_pitch + x)
+        prefetch(strata.values, values + pixels + at)
+        prefetch(strata.keys, keys + pixels + at)
+
+
+@inline
+def _white_deviates(scratch: NoiseScratch, index: int) -> Lanes:
+    at = index * LANES
+    return normal_deviate(load(scratch.depths, at), load(scratch.differences, at))
 
 
 @inline
 def _draw_deviates(
-    image: NoisyImage, sample: int, scratch: NoiseScratch, top: int, bottom: int, target: Ring
+    image: NoisyImage, sample: int, scratch: NoiseScratch, top: int, bottom: int
 ) -> None:
-    """Make the deviates of rows top to bottom of the image."""
     mask, blocks, lead = image.correlation, image.field_blocks, noise_lead(image)
-    white, half = scratch.white if lead else target, scratch.half_correlated
-    _draw_rows(image, sample, scratch, top + lead, bottom + lead, white)
+    first, stop = blocks_in(blocks, top + lead, bottom + lead)
+    _draw_tails(image, sample, scratch, first, stop)
     if lead:
-        filter_down(white, mask, blocks, top + lead // 2, bottom + lead // 2, scratch.column, half)
-        filter_along(half, mask, blocks, top + lead // 2, bottom + lead // 2, target)
+        white, half = scratch.white, scratch.half_correlated
+        for block in range(first, stop):
+            store(
+                white.values, place(white, blocks, block), _white_deviates(scratch, block - first)
+            )
+        filter_down(white, mask, blocks, top + lead // 2, bottom + lead // 2, half)
+        filter_along(half, mask, blocks, top + lead // 2, bottom + lead // 2, scratch.deviates)
 
 
 @inline
-def _quantise(value: Lanes, quantiser: Quantiser) -> Lanes:
-    return minimum(maximum(nearest_integer(value), quantiser.lowest), quantiser.highest)
+def perturb(image: NoisyImage, y: int, x: int, deviate: Lanes) -> Lanes:
+    """The noisy pixels from (y, x) on."""
+    (pitch, deviation_pitch), quantiser = _pitches(image), image.quantiser
+    deviation = load(image.deviation, y * deviation_pitch + x)
+    value = multiply_add(deviate, deviation, load(image.values, y * pitch + x))
+    if quantiser.on:
+        return minimum(maximum(nearest_integer(value), quantiser.lowest), quantiser.highest)
+    return value
 
 
 @kernel
@@ -179,18 +152,17 @@ def perturb_rows(
 
     Strips are whole bands and come in order, from row -noise_lead(image).
     """
-    (pitch, deviation_pitch), reach = _pitches(image), len(image.correlation) // 2
-    deviates = scratch.deviates if reach else target
+    reach, deviates = len(image.correlation) // 2, scratch.deviates
     if sample != UNPERTURBED:
-        _draw_deviates(image, sample, scratch, top, bottom, deviates)
-    for y in range(max(top, 0), min(bottom, len(image.values))):
-        start, drawn = row_start(target, y), row_start(deviates, y + reach) + reach
-        for block in blocks_of(image.blocks, y):
-            x = image.blocks.columns[block]
-            value = load(image.values, y * pitch + x)
-            if sample != UNPERTURBED:
-                deviation = load(image.deviation, y * deviation_pitch + x)
-                value = multiply_add(load(deviates.values, drawn + x), deviation, value)
-                if image.quantiser.on:
-                    value = _quantise(value, image.quantiser)
-            store(target.values, start + x, value)
+        _draw_deviates(image, sample, scratch, top, bottom)
+    first, stop = blocks_in(image.blocks, top, bottom)
+    for block in range(first, stop):
+        y, x = position(image.blocks, block)
+        if sample == UNPERTURBED:
+            value = load(image.values, y * image.values.shape[1] + x)
+        elif reach:
+            deviate = load(deviates.values, row_start(deviates, y + reach) + reach + x)
+            value = perturb(image, y, x, deviate)
+        else:
+            value = perturb(image, y, x, _white_deviates(scratch, block - first))
+        store(target.values, row_start(target, y) + x, value)

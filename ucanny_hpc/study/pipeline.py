@@ -11,12 +11,11 @@ from ucanny_hpc.compiled.jit import ScratchFull
 from ucanny_hpc.edges.detector import (
     Detector,
     EdgeDraw,
-    Planes,
     detect_edges,
-    make_planes,
     make_rings,
 )
 from ucanny_hpc.edges.filters import REPORT, make_masks
+from ucanny_hpc.edges.planes import Planes, make_planes
 from ucanny_hpc.edges.setup import make_detector
 from ucanny_hpc.edges.skipping import skip_quiet_blocks
 from ucanny_hpc.layers.profiles import edge_profiles
@@ -112,7 +111,7 @@ class Pipeline:
         """Return new planes that hold one sample as far as its edges after hysteresis."""
 
         def attempt(capacity: int) -> Planes:
-            planes = make_planes(self.detector, capacity)
+            planes = make_planes(self.grid, self.detector.colour.channels, capacity)
             detect_edges(self.detector, draw, make_rings(self.detector, self.taps), planes)
             return planes
 
