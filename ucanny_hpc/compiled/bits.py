@@ -6,8 +6,8 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from ucanny_hpc.compiled.jit import inline, intrinsic
-from ucanny_hpc.compiled.lanes import Lanes
+from ucanny_hpc.compiled.jit import inline, int64, intrinsic
+from ucanny_hpc.compiled.lanes import Lanes, pack
 from ucanny_hpc.compiled.memory import gather_four_bytes
 
 
@@ -112,6 +112,12 @@ def list_bits(word: int, first_pixel: int, pixels: np.ndarray, count: int) -> in
         word &= -2 << (pixels[np.uint64(count - 1)] - first_pixel)
         count += _store_lowest(pixels, count, word, first_pixel)
     return stop
+
+
+@inline
+def list_lanes(flags: Lanes, first: int, indices: np.ndarray, count: int) -> int:
+    """Append `first` plus the number of each lane that is true, as `list_bits` does."""
+    return list_bits(int64(pack(flags)), first, indices, count)
 
 
 @inline

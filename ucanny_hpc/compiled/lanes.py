@@ -270,7 +270,7 @@ def typed_like(typing: Any, like: Any, value: Any) -> Any:
 
 @intrinsic
 def lane_numbers(typing: Any) -> Any:
-    result = LanesType(types.uint32)
+    result = LanesType(types.int32)
     return result(), lambda *_: ir.Constant(result.llvm(), list(range(LANES)))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from ucanny_hpc.compiled.jit import intrinsic
+from ucanny_hpc.compiled.jit import inline, intrinsic
 from ucanny_hpc.compiled.lanes import LANES, WIDE, LanesType, convert
 
 
@@ -77,18 +77,27 @@ def _gather(builder: Any, data: Any, indices: Any, result: ir.VectorType) -> Any
 
 
 @intrinsic
-def prefetch(typing: Any, array: Any, start: Any) -> Any:
-    """Start fetching the vector at array.flat[start], which need not exist."""
-
+def _prefetch_line(typing: Any, array: Any, index: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         byte, word = ir.IntType(8).as_pointer(), ir.IntType(32)
         hint = ir.FunctionType(ir.VoidType(), [byte, word, word, word])
         function = cgutils.get_or_insert_function(builder.module, hint, "llvm.prefetch.p0")
         address = builder.bitcast(_address(context, builder, array, values, 1), byte)
-        for line in range(0, array.dtype.bitwidth // 8 * LANES, 64):
-            builder.call(function, [builder.gep(address, [word(line)]), word(0), word(2), word(1)])
+        builder.call(function, [address, word(0), word(2), word(1)])
 
     return types.void(array, types.intp), lower
+
+
+@intrinsic
+def _per_line(typing: Any, array: Any) -> Any:
+    return types.intp(array), lambda *_: ir.IntType(64)(512 // array.dtype.bitwidth)
+
+
+@inline
+def prefetch(array: np.ndarray, start: int, count: int) -> None:
+    """Start fetching values from array.flat[start] on, which need not exist."""
+    for offset in range(0, count, _per_line(array)):
+        _prefetch_line(array, start + offset)
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:

@@ -7,8 +7,9 @@ three or more where lines meet.
 
 import numpy as np
 
-from ucanny_hpc.compiled.bits import bits_from
+from ucanny_hpc.compiled.bits import bits_from, gather_bits
 from ucanny_hpc.compiled.jit import inline
+from ucanny_hpc.compiled.lanes import Lanes
 from ucanny_hpc.edges.grid import Grid
 
 # Row k is the (y, x) step to neighbour k.
@@ -17,7 +18,8 @@ STEPS = np.array([(0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (
 _WALLS = (np.arange(256)[:, np.newaxis] >> np.arange(8)) & 1
 _AFTER_ARC = np.roll(_WALLS, 1, axis=1) > _WALLS
 _BLOCK = (np.arange(512)[:, np.newaxis] >> (3 * STEPS[:, 0] + STEPS[:, 1] + 4)) & 1
-_PATTERNS = (_BLOCK << np.arange(8)).sum(axis=1).astype(np.uint8)
+# By the 3 x 3 block of walls in raster order.
+PATTERNS = (_BLOCK << np.arange(8)).sum(axis=1).astype(np.uint8)
 
 ARCS = _AFTER_ARC.sum(axis=1).astype(np.uint8)
 IS_END = (ARCS <= 1) & (_WALLS.sum(axis=1) <= 4)
@@ -45,4 +47,11 @@ def pattern_at(grid: Grid, walls: np.ndarray, pixel: int) -> int:
     above = bits_from(walls, pixel - grid.stride - 1) & 7
     beside = bits_from(walls, pixel - 1) & 7
     below = bits_from(walls, pixel + grid.stride - 1) & 7
-    return _PATTERNS[np.uint64(above | beside << 3 | below << 6)]
+    return PATTERNS[np.uint64(above | beside << 3 | below << 6)]
+
+
+@inline
+def blocks_at(grid: Grid, walls: np.ndarray, pixels: Lanes) -> Lanes:
+    above = gather_bits(walls, pixels - (grid.stride + 1)) & 7
+    below = gather_bits(walls, pixels + (grid.stride - 1)) & 7
+    return above | (gather_bits(walls, pixels - 1) & 7) << 3 | below << 6

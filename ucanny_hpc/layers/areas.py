@@ -51,8 +51,8 @@ def make_peaks(capacity: int) -> Peaks:
 
 
 @inline
-def _log_magnitude(magnitude: np.ndarray, pixel: Lanes) -> Lanes:
-    return log2(maximum(gather(magnitude, pixel), 1e-30))
+def _log(magnitude: Lanes) -> Lanes:
+    return log2(maximum(magnitude, 1e-30))
 
 
 @kernel
@@ -71,19 +71,23 @@ def _locate_peaks(
     for start in range(0, count, LANES):
         pixel = load(points, start)
         # A straight bridge or cut has no ridge under it, and stays where it was drawn.
+        here = gather(magnitude, pixel)
         on_ridge = gather(planes.magnitude, pixel) > low
         code = where(on_ridge, gather_four_bytes(direction, pixel) & 255, 0)
         steep = (code & STEEP) != 0
         step = where(steep, grid.stride, 1)
-        # The inner side of a thick edge is one step from its ridge.
         before, after = gather(magnitude, pixel - step), gather(magnitude, pixel + step)
-        uphill = maximum(before, after) > gather(magnitude, pixel)
+        # The inner side of a thick edge is one step from its ridge.
+        uphill = maximum(before, after) > here
         climb = where(uphill, where(after > before, 1, -1), 0)
-        pixel += climb * step
-
-        before = _log_magnitude(magnitude, pixel - step)
-        after = _log_magnitude(magnitude, pixel + step)
-        bend = 2.0 * _log_magnitude(magnitude, pixel) - before - after
+        beyond = gather(magnitude, pixel + 2 * climb * step)
+        forward, back = climb > 0, climb < 0
+        before, here, after = (
+            _log(where(forward, here, where(back, beyond, before))),
+            _log(where(forward, after, where(back, before, here))),
+            _log(where(forward, beyond, where(back, here, after))),
+        )
+        bend = 2.0 * here - before - after
         peaked = where(on_ridge, bend, 0.0) > 1e-5
         offset = minimum(maximum(0.5 * (after - before) / bend, -1.0), 1.0)
         shift = where(peaked, to_floats(climb) + offset, 0.0)

@@ -4,10 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ucanny_hpc.compiled.bits import is_set
+from ucanny_hpc.compiled.bits import gather_bits
 from ucanny_hpc.compiled.jit import entry, inline, int64, kernel
-from ucanny_hpc.edges.grid import Grid, position
-from ucanny_hpc.layers.outlines import Outlines, make_outlines, trace_boundary
+from ucanny_hpc.compiled.lanes import (
+    LANES,
+    Lanes,
+    lane_numbers,
+    maximum,
+    minimum,
+    square_root,
+    to_doubles,
+    to_floats,
+    where,
+)
+from ucanny_hpc.compiled.memory import gather, store
+from ucanny_hpc.edges.grid import Grid, positions
+from ucanny_hpc.layers.outlines import Outlines, trace_boundary
 from ucanny_hpc.layers.regions import Regions, Segments
 
 # Bends sharper than this count no more than it does, so that length outweighs corners.
@@ -17,10 +29,12 @@ _GENTLE = 0.15
 class Loops(NamedTuple):
     """Boundaries, one after another, each with the region on its right."""
 
-    traced: Outlines
+    points: np.ndarray
+    passed: np.ndarray  # for each end of a run, whether its boundary has been traced
     y: np.ndarray
     x: np.ndarray
     bend: np.ndarray  # positive where the region is convex; 1 is a right angle, 2 a reversal
+    gentle: np.ndarray  # scratch space
 
 
 class Loop(NamedTuple):
@@ -29,8 +43,11 @@ class Loop(NamedTuple):
     span: int  # how many points either way a bend is measured over
 
 
-def make_loops(grid: Grid, capacity: int) -> Loops:
-    return Loops(make_outlines(grid, capacity), *np.zeros((3, capacity), np.float32))
+def make_loops(capacity: int, ends: int) -> Loops:
+    y, x, bend = np.zeros((3, capacity), np.float32)
+    return Loops(
+        np.zeros(capacity, np.int32), np.zeros(ends, np.uint8), y, x, bend, np.zeros(LANES)
+    )
 
 
 @inline
@@ -45,17 +62,36 @@ def point_after(loop: Loop, point: int, steps: int) -> int:
 
 
 @inline
-def offset(loops: Loops, start: int, end: int) -> tuple[float, float]:
-    first, second = np.uint64(start), np.uint64(end)
-    return float(loops.y[second] - loops.y[first]), float(loops.x[second] - loops.x[first])
+def points_after(loop: Loop, start: int, steps: int) -> Lanes:
+    """The same for the points from `start` on. Lanes past the loop's end repeat its last point."""
+    stop = loop.first + loop.length
+    points = minimum(lane_numbers() + start, stop - 1) + steps
+    points = where(points < loop.first, points + loop.length, points)
+    return where(points >= stop, points - loop.length, points)
 
 
 @inline
-def _bend(loops: Loops, before: int, point: int, after: int) -> float:
-    """Like the angle turned, without a function that differs between machines."""
-    (y0, x0), (y1, x1) = offset(loops, before, point), offset(loops, point, after)
-    sine = (x0 * y1 - y0 * x1) / np.sqrt(max((y0 * y0 + x0 * x0) * (y1 * y1 + x1 * x1), 1.0))
-    return sine if y0 * y1 + x0 * x1 >= 0 else np.sign(sine) * 2 - sine
+def offset(loops: Loops, start: int, end: int) -> tuple[float, float]:
+    first, second = np.uint64(start), np.uint64(end)
+    return loops.y[second] - loops.y[first], loops.x[second] - loops.x[first]
+
+
+@inline
+def _bend(y0: Lanes, x0: Lanes, y1: Lanes, x1: Lanes) -> Lanes:
+    """Like the angle between two chords, without a function that differs between machines."""
+    lengths = square_root(to_doubles(maximum((y0 * y0 + x0 * x0) * (y1 * y1 + x1 * x1), 1.0)))
+    sine = to_doubles(x0 * y1 - y0 * x1) / lengths
+    reversed_ = where(sine > 0, 2.0 - sine, where(sine < 0, -2.0 - sine, 0.0))
+    return where(y0 * y1 + x0 * x1 >= 0, sine, reversed_)
+
+
+@inline
+def _locate(
+    grid: Grid, closed: np.ndarray, loops: Loops, points: Lanes
+) -> tuple[Lanes, Lanes, Lanes]:
+    pixels = gather(loops.points, points)
+    y, x = positions(grid, pixels)
+    return to_floats(y), to_floats(x), gather_bits(closed, pixels)
 
 
 @kernel
@@ -63,6 +99,7 @@ def trace_loop(
     grid: Grid,
     closed: np.ndarray,
     segments: Segments,
+    outlines: Outlines,
     run: int,
     span: int,
     loops: Loops,
@@ -73,21 +110,20 @@ def trace_loop(
     Return it, and by how many points its convex stretches exceed its concave ones. The frame and
     the mask count as straight.
     """
-    start = int64(segments.bounds[run + 1] - 1)
-    stop = trace_boundary(grid, closed, segments.walls, start, int64(1), loops.traced, first)[0]
-    loop = Loop(first, stop - first, max(1, min(span, (stop - first) // 4)))
-    points, convexity = loops.traced.points, 0.0
-    for point in range(first, stop):
-        loops.y[point], loops.x[point] = position(grid, points[point])
-    for point in range(first, stop):
-        before, after = point_after(loop, point, -loop.span), point_after(loop, point, loop.span)
-        bend = 0.0
-        if is_set(closed, points[point]) and (
-            is_set(closed, points[before]) & is_set(closed, points[after])
-        ):
-            bend = _bend(loops, before, point, after)
-        loops.bend[point] = bend
-        convexity += max(-_GENTLE, min(bend, _GENTLE))
+    stop = trace_boundary(segments, outlines.steps, run + 1, loops.points, loops.passed, first)[0]
+    loop, convexity = Loop(first, stop - first, max(1, min(span, (stop - first) // 4))), 0.0
+    for start in range(first, stop, LANES):
+        y0, x0, edge_0 = _locate(grid, closed, loops, points_after(loop, start, -loop.span))
+        y1, x1, edge_1 = _locate(grid, closed, loops, points_after(loop, start, int64(0)))
+        y2, x2, edge_2 = _locate(grid, closed, loops, points_after(loop, start, loop.span))
+        bend = _bend(y1 - y0, x1 - x0, y2 - y1, x2 - x1)
+        bend = where((edge_0 & edge_1 & edge_2 & 1) != 0, bend, 0.0)
+        store(loops.y, start, y1)
+        store(loops.x, start, x1)
+        store(loops.bend, start, bend)
+        store(loops.gentle, 0, maximum(minimum(bend, _GENTLE), -_GENTLE))
+        for lane in range(min(LANES, stop - start)):
+            convexity += loops.gentle[lane]
     return loop, convexity / _GENTLE
 
 
@@ -97,6 +133,7 @@ def mark_convex(
     closed: np.ndarray,
     segments: Segments,
     regions: Regions,
+    outlines: Outlines,
     span: int,
     loops: Loops,
     convex: np.ndarray,
@@ -105,5 +142,7 @@ def mark_convex(
     for region in range(1, regions.total[0] + 1):
         if regions.cut[region]:
             run = int64(regions.first_run[region])
-            loop, convexity = trace_loop(grid, closed, segments, run, span, loops, int64(0))
+            loop, convexity = trace_loop(
+                grid, closed, segments, outlines, run, span, loops, int64(0)
+            )
             convex[region] = convexity > loop.span

@@ -9,14 +9,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ucanny_hpc.compiled.bits import clear_bit, list_bits
+from ucanny_hpc.compiled.bits import clear_bit, list_bits, lowest_bit
 from ucanny_hpc.compiled.jit import ScratchFull, inline, int64, kernel
-from ucanny_hpc.compiled.sorting import sort
+from ucanny_hpc.compiled.lanes import (
+    LANES,
+    WIDE,
+    Lanes,
+    lane_numbers,
+    maximum,
+    minimum,
+    pack,
+    to_doubles,
+    to_floats,
+    where,
+)
+from ucanny_hpc.compiled.memory import gather, gather_four_bytes, load, store
+from ucanny_hpc.compiled.sorting import sort_by_upper_half
 from ucanny_hpc.edges.directions import UNIT_VECTORS
-from ucanny_hpc.edges.grid import Grid, position
-from ucanny_hpc.edges.neighbours import ACROSS, ARCS, SIDES, neighbour_of, pattern_at
+from ucanny_hpc.edges.grid import Grid, position, positions
+from ucanny_hpc.edges.neighbours import ACROSS, ARCS, PATTERNS, SIDES, STEPS, blocks_at, pattern_at
 from ucanny_hpc.edges.planes import Planes
-from ucanny_hpc.layers.regions import Segments, region_at, root_of
+from ucanny_hpc.layers.regions import Segments, root_of, segments_at
 from ucanny_hpc.layers.shapes import Moments, add_moments, roundness_of
 
 # A union may lose this much roundness, but only so many times what the rounder part lacks.
@@ -42,10 +55,22 @@ _BORDER = np.dtype(
         ("flux", np.float64),  # as regions[0] sees it
     ]
 )
-_DIVIDE = np.dtype(
-    [("earlier", np.int32), ("later", np.int32), ("border", np.int32), ("flux", np.float32)]
-)
-_RECENT = 2048
+_RECENT, _AT_ONCE = 2048, 256
+
+# By the 3 x 3 block of walls about a pixel, a byte each: (y, x) + 1 to its two sides; then ACROSS.
+_SIDES = STEPS[SIDES] * (ARCS == 2)[:, np.newaxis, np.newaxis] + 1
+_SURROUNDINGS = np.column_stack([_SIDES @ (4, 1), ACROSS.astype(int) + 128])[PATTERNS]
+_SURROUNDINGS = _SURROUNDINGS.astype(np.uint8, order="C").view("<i4").ravel()
+
+
+class Divides(NamedTuple):
+    """What lies either side of some edge pixels."""
+
+    earlier: np.ndarray  # the regions; 0 unless there are exactly two sides
+    later: np.ndarray
+    y: np.ndarray
+    x: np.ndarray
+    flux: np.ndarray  # as the earlier sees it
 
 
 class Graph(NamedTuple):
@@ -55,8 +80,10 @@ class Graph(NamedTuple):
     groups: np.ndarray  # valid at its roots
     borders: np.ndarray
     order: np.ndarray
-    pixels: np.ndarray  # of all borders
-    divides: np.ndarray  # what lies either side of each
+    spare_order: np.ndarray
+    pixels: np.ndarray  # of all edges
+    border_of: np.ndarray  # 1 + that of each of those, or 0 if it has not two sides
+    divides: Divides
     recent: np.ndarray  # borders by a hash of their regions, which spares most searches
 
 
@@ -73,8 +100,10 @@ def make_graph(capacity: int) -> Graph:
         np.zeros(capacity // 8, _GROUP),
         np.zeros(capacity // 4, _BORDER),
         np.zeros(capacity // 4, np.int64),
+        np.zeros(capacity // 4 + 256, np.int64),
         np.zeros(capacity, np.int32),
-        np.zeros(capacity, _DIVIDE),
+        np.zeros(capacity, np.int32),
+        Divides(*np.zeros((2, _AT_ONCE), np.int32), *np.zeros((3, _AT_ONCE))),
         np.zeros(_RECENT, np.int32),
     )
 
@@ -149,31 +178,45 @@ def _border_between(graph: Graph, earlier: int, later: int, count: int) -> int:
 
 
 @inline
-def _first_is_brighter(pattern: int, code: int) -> bool:
-    return ACROSS[pattern, 0] * UNIT_VECTORS[code, 0] > -ACROSS[pattern, 1] * UNIT_VECTORS[code, 1]
+def _region_beside(grid: Grid, segments: Segments, pixels: Lanes, side: Lanes) -> Lanes:
+    beside = pixels + ((side >> 2 & 3) - 1) * grid.stride + (side & 3) - 1
+    return gather(segments.region, segments_at(segments, beside))
 
 
 @inline
-def _list_divides(
-    grid: Grid, planes: Planes, measured: np.ndarray, segments: Segments, low: float, graph: Graph
-) -> int:
-    """List the edge pixels that have exactly two sides, and return their number."""
-    pixels, edges, count = graph.pixels, 0, 0
+def _describe_divides(
+    grid: Grid,
+    planes: Planes,
+    segments: Segments,
+    pixels: Lanes,
+    low: float,
+    divides: Divides,
+    at: int,
+) -> None:
+    around = gather(_SURROUNDINGS, blocks_at(grid, segments.walls, pixels))
+    one = _region_beside(grid, segments, pixels, around)
+    other = _region_beside(grid, segments, pixels, around >> 8)
+    code = 2 * (gather_four_bytes(planes.direction, pixels) & 255)
+    down = to_doubles(to_floats((around >> 16 & 255) - 128) * gather(UNIT_VECTORS, code))
+    left = to_doubles(128 - (around >> 24)) * to_doubles(gather(UNIT_VECTORS, code + 1))
+    gradient = to_doubles(gather(planes.magnitude, pixels))
+    flux = where((down > left) ^ (one < other), 0.0 - gradient, gradient)
+    y, x = positions(grid, pixels)
+    store(divides.earlier, at, minimum(one, other))
+    store(divides.later, at, maximum(one, other))
+    store(divides.y, at, y)
+    store(divides.x, at, x)
+    store(divides.flux, at, where(gradient > low, flux, 0.0))
+
+
+@inline
+def _list_edges(segments: Segments, measured: np.ndarray, pixels: np.ndarray) -> int:
+    count = 0
     for word in range(len(measured)):
-        if edges + 80 > len(pixels):
+        if count + WIDE > len(pixels):
             raise ScratchFull
-        edges = list_bits(segments.walls[word] & measured[word], 64 * word, pixels, edges)
-    for index in range(edges):
-        pixel, divide = int64(pixels[index]), graph.divides[np.uint64(count)]
-        pattern = pattern_at(grid, segments.walls, pixel)
-        one = region_at(segments, neighbour_of(grid, pixel, SIDES[pattern, 0]))
-        other = region_at(segments, neighbour_of(grid, pixel, SIDES[pattern, 1]))
-        gradient, code = planes.magnitude[np.uint64(pixel)], planes.direction[np.uint64(pixel)]
-        brighter = _first_is_brighter(pattern, code) == (one < other)
-        divide["earlier"], divide["later"] = min(one, other), max(one, other)
-        divide["flux"] = gradient * np.float32((gradient > low) * (2 * brighter - 1))
-        pixels[np.uint64(count)] = pixel
-        count += ARCS[pattern] == 2
+        count = list_bits(segments.walls[word] & measured[word], 64 * word, pixels, count)
+    store(pixels, count, 0 * lane_numbers() + pixels[0])
     return count
 
 
@@ -181,26 +224,31 @@ def _list_divides(
 def _find_borders(
     grid: Grid, planes: Planes, measured: np.ndarray, segments: Segments, low: float, graph: Graph
 ) -> tuple[int, int]:
-    """Return the numbers of borders and of their pixels. Junctions belong to no border."""
-    count, pixels = 0, _list_divides(grid, planes, measured, segments, low, graph)
+    """Return the numbers of borders and of edge pixels. Junctions belong to no border."""
+    count, edges, divides = 0, _list_edges(segments, measured, graph.pixels), graph.divides
     for slot in range(_RECENT):
         graph.recent[slot] = 0
-    for index in range(pixels):
-        divide = graph.divides[index]
-        earlier, later, divide["border"] = divide["earlier"], divide["later"], 0
-        if earlier != later:
-            slot = (61 * later + earlier) & (_RECENT - 1)
-            known = graph.borders[np.uint64(graph.recent[slot])]["regions"]
-            if (known[0] != earlier) | (known[1] != later):
-                graph.recent[slot] = _border_between(graph, earlier, later, count)
+    for start in range(0, edges, _AT_ONCE):
+        size = min(_AT_ONCE, edges - start)
+        for at in range(0, size, LANES):
+            pixels = load(graph.pixels, start + at)
+            _describe_divides(grid, planes, segments, pixels, low, divides, at)
+        for at in range(size):
+            earlier, later = int64(divides.earlier[at]), int64(divides.later[at])
+            earlier, later = earlier * (earlier != later), later * (earlier != later)
+            slot = np.uint64((61 * later + earlier) & (_RECENT - 1))
+            border = graph.borders[np.uint64(graph.recent[slot])]
+            if (border["regions"][0] != earlier) | (border["regions"][1] != later):
+                graph.recent[slot] = _border_between(graph, earlier, later, count) if later else 0
                 count = max(count, graph.recent[slot])
-            divide["border"] = graph.recent[slot]
-            border = graph.borders[np.uint64(divide["border"])]
-            y, x = position(grid, graph.pixels[index])
-            _add_pixels(border, y, x, 1.0, 0.0)
-            border["gradient"] += abs(divide["flux"])
-            border["flux"] += divide["flux"]
-    return count, pixels
+                border = graph.borders[np.uint64(graph.recent[slot])]
+            graph.border_of[np.uint64(start + at)] = (graph.recent[slot] + 1) * (
+                divides.later[at] > 0
+            )
+            _add_pixels(border, divides.y[at], divides.x[at], 1.0, 0.0)
+            border["gradient"] += abs(divides.flux[at])
+            border["flux"] += divides.flux[at]
+    return count, edges
 
 
 @inline
@@ -252,7 +300,7 @@ def _join_groups(graph: Graph, count: int, limits: Limits) -> None:
             groups[region]["flux"] += border["flux"] * (1 - 2 * side)
         strength = border["gradient"] / border["moments"][0]
         order[index] = int(2**30 * strength / (strength + limits.faint + 1e-30)) << 32 | index + 1
-    sort(order)
+    sort_by_upper_half(order, graph.spare_order)
     for key in order:
         regions = graph.borders[key & 0xFFFFFFFF]["regions"]
         small = root_of(graph.link, int64(regions[0]))
@@ -288,12 +336,16 @@ def merge_regions(
     _start_groups(grid, segments, region_count, graph)
     count, pixels = _find_borders(grid, planes, measured, segments, limits.low, graph)
     _join_groups(graph, count, limits)
-    joined = graph.order
+    joined = graph.spare_order
+    joined[0] = False
     for border in range(count + 1):
         one, other = graph.borders[border]["regions"]
-        joined[border] = root_of(graph.link, int64(one)) == root_of(graph.link, int64(other))
-    for index in range(pixels):
-        pixel, border = graph.pixels[index], graph.divides[index]["border"]
-        # A third arc means that a crossing border has gone, and the two gaps must not meet.
-        if joined[border] and ARCS[pattern_at(grid, walls, pixel)] <= 2:
-            clear_bit(walls, pixel)
+        joined[border + 1] = root_of(graph.link, int64(one)) == root_of(graph.link, int64(other))
+    for start in range(0, pixels, LANES):
+        erased = gather(joined, minimum(load(graph.border_of, start), count + 1)) != 0
+        lanes = int64(pack(erased & (lane_numbers() < pixels - start)))
+        while lanes:
+            pixel, lanes = graph.pixels[np.uint64(start + lowest_bit(lanes))], lanes & (lanes - 1)
+            # A third arc means that a crossing border has gone, and the two gaps must not meet.
+            if ARCS[pattern_at(grid, walls, pixel)] <= 2:
+                clear_bit(walls, pixel)

@@ -7,11 +7,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ucanny_hpc.compiled.bits import is_set, set_bit
+from ucanny_hpc.compiled.bits import is_set, lowest_bit, set_bit
 from ucanny_hpc.compiled.jit import ScratchFull, inline, int64, kernel
+from ucanny_hpc.compiled.lanes import LANES, pack
+from ucanny_hpc.compiled.memory import gather, load
 from ucanny_hpc.compiled.sorting import sort
 from ucanny_hpc.edges.grid import Grid, along_line
-from ucanny_hpc.layers.bends import Loop, Loops, make_loops, offset, point_after, trace_loop
+from ucanny_hpc.layers.bends import (
+    Loop,
+    Loops,
+    make_loops,
+    offset,
+    point_after,
+    points_after,
+    trace_loop,
+)
+from ucanny_hpc.layers.outlines import Outlines
 from ucanny_hpc.layers.regions import Regions, Segments
 from ucanny_hpc.layers.shapes import Shapes, lumpiness
 
@@ -41,9 +52,9 @@ class NeckRules(NamedTuple):
     min_area: float
 
 
-def make_necks(grid: Grid, capacity: int) -> Necks:
+def make_necks(capacity: int) -> Necks:
     notches = np.zeros(capacity // 8, _NOTCH_RECORD)
-    return Necks(make_loops(grid, capacity), notches, *np.zeros((2, len(notches)), np.int64))
+    return Necks(make_loops(capacity, capacity), notches, *np.zeros((2, len(notches)), np.int64))
 
 
 @inline
@@ -55,12 +66,16 @@ def _loop_of(notch: np.void) -> Loop:
 def _add_notches(necks: Necks, loop: Loop, count: int) -> int:
     """Record the loop's locally sharpest inward bends, and return the new count."""
     bend, reach = necks.loops.bend, max(1, min(loop.span, loop.length // 8))
-    for point in range(loop.first, loop.first + loop.length):
-        sharpest, step = bend[point] < _NOTCH, 1
+    stop = loop.first + loop.length
+    for start in range(loop.first, stop, LANES):
+        here = load(bend, start)
+        sharpest, step = int64(pack(here < _NOTCH)) & ((1 << min(stop - start, LANES)) - 1), 1
         while sharpest and step <= reach:
-            before, after = point_after(loop, point, -step), point_after(loop, point, step)
-            sharpest, step = bend[before] > bend[point] <= bend[after], step + 1
-        if sharpest:
+            before = gather(bend, points_after(loop, start, -step))
+            after = gather(bend, points_after(loop, start, step))
+            sharpest, step = sharpest & int64(pack((before > here) & (here <= after))), step + 1
+        while sharpest:
+            point, sharpest = start + lowest_bit(sharpest), sharpest & (sharpest - 1)
             if count == len(necks.notches):
                 raise ScratchFull
             notch = necks.notches[count]
@@ -73,13 +88,21 @@ def _add_notches(necks: Necks, loop: Loop, count: int) -> int:
 
 @kernel
 def _find_notches(
-    grid: Grid, closed: np.ndarray, segments: Segments, run: int, span: int, necks: Necks
+    grid: Grid,
+    closed: np.ndarray,
+    segments: Segments,
+    outlines: Outlines,
+    run: int,
+    span: int,
+    necks: Necks,
 ) -> int:
     """Return how many a region has. One that is mostly concave is background, and has none."""
     count, points, convexity = 0, 0, 0.0
     while run:
-        if not is_set(necks.loops.traced.exits, segments.bounds[run + 1]):
-            loop, convex = trace_loop(grid, closed, segments, run, span, necks.loops, points)
+        if not necks.loops.passed[run + 1]:
+            loop, convex = trace_loop(
+                grid, closed, segments, outlines, run, span, necks.loops, points
+            )
             convexity += convex
             if points == 0 and convexity <= span:
                 return 0
@@ -127,7 +150,7 @@ def _follow_cut(
     """Return whether the cut crosses no edge, or else draw it."""
     y, x = offset(loops, start, end)
     steps = int(max(abs(y), abs(x)))
-    origin = previous = int64(loops.traced.points[start])
+    origin = previous = int64(loops.points[start])
     for step in range(1, steps):
         pixel = along_line(grid, origin, y, x, step)
         if draw:
@@ -226,22 +249,23 @@ def cut_necks(
     closed: np.ndarray,
     segments: Segments,
     regions: Regions,
+    outlines: Outlines,
     shapes: Shapes,
     rules: NeckRules,
     necks: Necks,
 ) -> int:
     """Draw the cuts into `closed`, and return how many there are."""
-    cuts, exits, cut_regions = 0, necks.loops.traced.exits, 0
+    cuts = cut_regions = 0
     for region in range(1, regions.total[0] + 1):
         cut_regions += regions.cut[region]
-    for word in range(len(exits)):
-        exits[word] = 0
+    for end in range(segments.total[0]):
+        necks.loops.passed[end] = False
     for region in range(1, regions.total[0] + 1):
         lumpy = (
             shapes.size[region] >= 2 * rules.min_area and lumpiness(shapes, region) > _ELLIPTICAL
         )
         if lumpy or (regions.cut[region] and cut_regions > 1):
             run = int64(regions.first_run[region])
-            count = _find_notches(grid, closed, segments, run, rules.span, necks)
+            count = _find_notches(grid, closed, segments, outlines, run, rules.span, necks)
             cuts += _cut_region(grid, closed, necks, count, rules)
     return cuts

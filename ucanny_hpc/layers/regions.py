@@ -9,8 +9,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ucanny_hpc.compiled.bits import count_bits, list_bits, shift_down
-from ucanny_hpc.compiled.jit import ScratchFull, entry, inline, kernel
+from ucanny_hpc.compiled.bits import count_bits, list_bits, list_lanes
+from ucanny_hpc.compiled.jit import ScratchFull, entry, inline, int64, kernel
+from ucanny_hpc.compiled.lanes import (
+    LANES,
+    WIDE,
+    Lanes,
+    bits_set,
+    even_and_odd,
+    interleave,
+    join,
+    lane_numbers,
+    maximum,
+    minimum,
+    to_integers,
+    to_longs,
+    where,
+)
+from ucanny_hpc.compiled.memory import gather, load, store
 from ucanny_hpc.edges.grid import Grid, make_bit_plane, pixel_at, plane_size
 
 
@@ -25,6 +41,7 @@ class Segments(NamedTuple):
     region: np.ndarray  # 0 for a wall
     owner: np.ndarray  # the innermost kept region around it, holes filled; 0 for none
     next_run: np.ndarray  # the region's next segment, 0 after its last
+    forks: np.ndarray  # scratch space: the runs that touch several in the row above
 
 
 class Regions(NamedTuple):
@@ -47,7 +64,7 @@ def make_segments(grid: Grid, capacity: int) -> Segments:
         make_bit_plane(grid),
         make_bit_plane(grid),
         np.zeros(plane_size(grid) // 64, np.int32),
-        *(np.zeros(capacity, np.int32) for _ in range(4)),
+        *(np.zeros(capacity, np.int32) for _ in range(5)),
     )
 
 
@@ -67,59 +84,102 @@ def region_at(segments: Segments, pixel: int) -> int:
     return segments.region[segment_at(segments, pixel)]
 
 
-@kernel
-def _cut_into_segments(closed: np.ndarray, measured: np.ndarray, segments: Segments) -> None:
-    count, carry = 0, 1
-    for word in range(len(closed)):
-        walls = closed[word] | ~measured[word]
-        changes = walls ^ ((walls << 1) | carry)
-        carry = shift_down(walls, 63)
-        segments.walls[word], segments.changes[word], segments.rank[word] = walls, changes, count
-        if count + 82 > len(segments.bounds):
-            raise ScratchFull
-        count = list_bits(changes, 64 * word, segments.bounds, count + 1) - 1
-    segments.bounds[count + 1] = 64 * len(closed)
-    segments.total[0] = count + 1
+@inline
+def segments_at(segments: Segments, pixels: Lanes) -> Lanes:
+    """Pixels outside the plane give some segment."""
+    pixels = minimum(maximum(pixels, 0), 64 * len(segments.rank) - 1)
+    earlier = gather(segments.changes, pixels >> 6) << to_longs((pixels & 63) ^ 63)
+    return gather(segments.rank, pixels >> 6) + to_integers(bits_set(earlier))
 
 
 @inline
-def root_of(link: np.ndarray, run: int) -> int:
-    while link[np.uint64(run)] != run:
-        link[np.uint64(run)] = link[np.uint64(link[np.uint64(run)])]
-        run = link[np.uint64(run)]
-    return run
+def load_runs(array: np.ndarray, run: int) -> tuple[Lanes, Lanes]:
+    """The entries of LANES runs from this one on, and those of the walls after them."""
+    return even_and_odd(join(load(array, run), load(array, run + LANES)))
 
 
 @kernel
-def _link_runs(grid: Grid, segments: Segments) -> None:
-    """Union-find, in `segments.region`. Each run points to an earlier one of its region."""
-    link = segments.region
-    for run in range(1, segments.total[0], 2):
-        first = segment_at(segments, segments.bounds[run] - grid.stride) | 1
-        last = segment_at(segments, segments.bounds[run + 1] - 1 - grid.stride)
-        root = root_of(link, first) if first <= last else run
+def _cut_into_segments(closed: np.ndarray, measured: np.ndarray, segments: Segments) -> None:
+    for word in range(0, len(closed), LANES):
+        walls = load(closed, word) | load(measured, word) ^ -1
+        before = load(closed, word - 1) | load(measured, word - 1) ^ -1
+        store(segments.walls, word, walls)
+        store(segments.changes, word, walls ^ (walls << 1 | before >> 63))
+    count, bounds = 0, segments.bounds[1:]
+    for start in range(0, len(closed), LANES):
+        if count + 64 * LANES + WIDE > len(bounds):
+            raise ScratchFull
+        for word in range(start, start + LANES):
+            segments.rank[np.uint64(word)] = count
+            count = list_bits(segments.changes[np.uint64(word)], 64 * word, bounds, count)
+    bounds[count], segments.total[0] = 64 * len(closed), count + 1
+
+
+@inline
+def root_of(link: np.ndarray, member: int) -> int:
+    while link[np.uint64(member)] != member:
+        link[np.uint64(member)] = link[np.uint64(link[np.uint64(member)])]
+        member = link[np.uint64(member)]
+    return member
+
+
+@kernel
+def _label_downward(grid: Grid, segments: Segments) -> tuple[int, int]:
+    """Give each run the label of the first that it touches above, or a new one.
+
+    Return the numbers of labels and of forks. `next_run` holds the range that each run touches.
+    """
+    label, total, forks, labels = segments.region, segments.total[0], 0, 0
+    for start in range(1, total, 2 * LANES):
+        (left, right), run = load_runs(segments.bounds, start), 2 * lane_numbers() + start
+        first = segments_at(segments, left - grid.stride) | 1
+        last = segments_at(segments, right - (grid.stride + 1))
+        store(label, start, interleave(where(first <= last, first, run), 0 * run))
+        store(segments.next_run, start, interleave(first, last))
+        forks = list_lanes((first + 2 <= last) & (run < total), start // 2, segments.forks, forks)
+    for run in range(np.uint64(1), np.uint64(total), np.uint64(2)):
+        above = label[run]
+        label[run] = labels + 1
+        label[run] = label[np.uint64(above)]
+        labels += above == int64(run)
+    return labels, forks
+
+
+@kernel
+def number_regions(
+    grid: Grid, closed: np.ndarray, measured: np.ndarray, segments: Segments, regions: Regions
+) -> None:
+    """Cut the plane into segments, and give each its region."""
+    _cut_into_segments(closed, measured, segments)
+    labels, forks = _label_downward(grid, segments)
+    label, link, count = segments.region, segments.owner, 0
+    for own in range(labels + 1):
+        link[own] = own
+    for fork in segments.forks[:forks]:
+        first, last = segments.next_run[2 * fork + 1], segments.next_run[2 * fork + 2]
+        root = root_of(link, int64(label[np.uint64(first)]))
         for above in range(first + 2, last + 1, 2):
-            other = root_of(link, above)
-            link[max(root, other)] = min(root, other)
+            other = root_of(link, int64(label[np.uint64(above)]))
+            link[np.uint64(max(root, other))] = min(root, other)
             root = min(root, other)
-        link[run] = root
+    for own in range(1, labels + 1):
+        earlier = link[own]
+        link[own] = count + 1
+        link[own] = link[np.uint64(earlier)]
+        count += earlier == own
+    for start in range(1, segments.total[0], LANES):
+        store(label, start, gather(link, load(label, start)))
+    regions.total[0] = count
 
 
 @kernel
-def _number_regions(segments: Segments, regions: Regions) -> None:
-    label, count = segments.region, 0
-    for run in range(1, segments.total[0], 2):
-        if label[run] == run:
-            count += 1
-            if count == len(regions.first_run):
-                raise ScratchFull
-            label[run], regions.first_run[count], regions.cut[count] = count, 0, False
-        else:
-            label[run] = label[np.uint64(label[run])]
+def _chain_runs(segments: Segments, regions: Regions) -> None:
+    for region in range(regions.total[0] + 1):
+        regions.first_run[region], regions.cut[region] = 0, False
     for run in range(segments.total[0] - 2, 0, -2):
-        region = np.uint64(label[run])
-        segments.next_run[run], regions.first_run[region] = regions.first_run[region], run
-    regions.total[0] = count
+        region = np.uint64(segments.region[np.uint64(run)])
+        segments.next_run[np.uint64(run)] = regions.first_run[region]
+        regions.first_run[region] = run
 
 
 @kernel
@@ -138,9 +198,8 @@ def find_regions(
     grid: Grid, closed: np.ndarray, measured: np.ndarray, segments: Segments, regions: Regions
 ) -> None:
     """Number the regions, chain their runs, and mark as cut those that touch the frame."""
-    _cut_into_segments(closed, measured, segments)
-    _link_runs(grid, segments)
-    _number_regions(segments, regions)
+    number_regions(grid, closed, measured, segments, regions)
+    _chain_runs(segments, regions)
     _mark_frame(grid, segments, regions)
 
 

@@ -20,7 +20,14 @@ from ucanny_hpc.layers.merging import Graph, Limits, make_graph, merge_regions
 from ucanny_hpc.layers.necks import NeckRules, Necks, cut_necks, make_necks
 from ucanny_hpc.layers.objects import judge_regions
 from ucanny_hpc.layers.outlines import Outlines, make_outlines, nest_regions, trace_outlines
-from ucanny_hpc.layers.regions import Regions, Segments, find_regions, make_regions, make_segments
+from ucanny_hpc.layers.regions import (
+    Regions,
+    Segments,
+    find_regions,
+    make_regions,
+    make_segments,
+    number_regions,
+)
 from ucanny_hpc.layers.shapes import Shapes, describe_shapes, make_shapes
 
 _NECK_IN_BRIDGES = 12.0
@@ -60,10 +67,10 @@ def make_workspace(detector: Detector, taps: int, capacity: int, *, whole: bool)
         make_planes(grid, detector.colour.channels, capacity),
         make_segments(grid, capacity),
         make_regions(capacity),
-        make_outlines(grid, capacity),
+        make_outlines(capacity),
         make_shapes(capacity),
         make_graph(capacity),
-        make_necks(grid, capacity),
+        make_necks(capacity),
         np.zeros(capacity, np.uint8),
         make_peaks(capacity),
     )
@@ -84,7 +91,7 @@ def _mend_edges(
         ends, junctions = survey_lines(grid, planes, measured)
         prune_ends(grid, walls, measured, stack, ends)
     if junctions:
-        find_regions(grid, walls, measured, work.segments, work.regions)
+        number_regions(grid, walls, measured, work.segments, work.regions)
         limits = Limits(low, faint, rules.sliver, rules.texture)
         count = work.regions.total[0]
         merge_regions(grid, planes, measured, work.segments, count, limits, work.graph, walls)
@@ -96,7 +103,9 @@ def _mend_edges(
 def _outline_regions(detector: Detector, low: float, work: Workspace) -> None:
     grid, closed = detector.grid, work.planes.closed
     find_regions(grid, closed, detector.measured, work.segments, work.regions)
-    trace_outlines(grid, closed, work.segments, work.regions, work.outlines)
+    trace_outlines(
+        grid, detector.measured, detector.masked, work.segments, work.regions, work.outlines
+    )
     describe_shapes(grid, work.planes, work.regions, work.outlines, low, work.shapes)
 
 
@@ -112,7 +121,7 @@ def find_layers(detector: Detector, rules: Rules, low: float, high: float, work:
     _outline_regions(detector, low, work)
     necks = NeckRules(rules.span, _NECK_IN_BRIDGES * rules.bridge, rules.min_area)
     if mending and cut_necks(
-        grid, planes.closed, segments, regions, work.shapes, necks, work.necks
+        grid, planes.closed, segments, regions, work.outlines, work.shapes, necks, work.necks
     ):
         intersect(planes.closed, detector.measured, planes.closed)
         _outline_regions(detector, low, work)

@@ -104,10 +104,10 @@ def _draw_tails(
         store(scratch.depths, at, tail_depth(load(scratch.depths, at)))
         # Memory is idle during this arithmetic, so fetch what is needed next.
         y, x = position(image.field_blocks, block)
-        prefetch(image.values, y * pitch + x)
-        prefetch(image.deviation, y * deviation_pitch + x)
-        prefetch(strata.values, values + pixels + at)
-        prefetch(strata.keys, keys + pixels + at)
+        prefetch(image.values, y * pitch + x, LANES)
+        prefetch(image.deviation, y * deviation_pitch + x, LANES)
+        prefetch(strata.values, values + pixels + at, LANES)
+        prefetch(strata.keys, keys + pixels + at, LANES)
 
 
 @inline

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ucanny_hpc.compiled.jit import inline, kernel
-from ucanny_hpc.compiled.lanes import LANES, Lanes, join, lane_numbers, typed_like
-from ucanny_hpc.compiled.memory import aligned_zeros, load_wide, store
+from ucanny_hpc.compiled.lanes import LANES, WIDE, Lanes, join, lane_numbers, to_words, typed_like
+from ucanny_hpc.compiled.memory import aligned_zeros, load_wide, prefetch, store
 from ucanny_hpc.compiled.rows import Blocks, four_from, position
 from ucanny_hpc.sampling.hypercube import Design, add_modulo, batch_words, permute, round_words
 
@@ -40,7 +40,7 @@ def make_strata(design: Design, blocks: int, strip_blocks: int) -> Strata:
 @inline
 def _pixel_numbers(blocks: Blocks, block: int, width: int) -> Lanes:
     y, x = position(blocks, block)
-    return lane_numbers() + (y * width + x)
+    return to_words(lane_numbers()) + (y * width + x)
 
 
 @kernel
@@ -62,6 +62,7 @@ def _draw(
         store(strata.keys, start, key)
         for row in range(count):
             store(values, start + row * pitch, typed_like(like, earliest + row))
+            prefetch(values, start + row * pitch + 2 * WIDE, WIDE)
         for _ in range(design.rounds):
             factor, offset, key = round_words(key)
             factors, offsets = typed_like(like, factor), typed_like(like, offset)

@@ -52,8 +52,17 @@ def _find_cut_objects(pipeline: Pipeline, work: Workspace) -> np.ndarray:
     convex = np.zeros(work.regions.total[0] + 1, bool)
 
     def attempt(capacity: int) -> None:
-        loops = make_loops(grid, capacity)
-        mark_convex(grid, work.planes.closed, work.segments, work.regions, span, loops, convex)
+        loops = make_loops(capacity, work.segments.total[0])
+        mark_convex(
+            grid,
+            work.planes.closed,
+            work.segments,
+            work.regions,
+            work.outlines,
+            span,
+            loops,
+            convex,
+        )
 
     pipeline.with_room(attempt)
     return convex
