@@ -79,25 +79,26 @@ def _follow_ridge(
     Unless that meets a wall before `path` is full, it is undone.
     """
     sense = _sense(grid, planes.direction, walls, pixel)
-    heading, steps = int64(_ALONG_LINE[pattern_at(grid, walls, pixel)]), 0
+    pattern = int64(pattern_at(grid, walls, pixel))
+    heading, steps = int64(_ALONG_LINE[np.uint64(pattern)]), 0
     while sense and steps < len(path):
-        wanted = _turn(heading, _ALONG_EDGE[planes.direction[pixel]] + 2 - 2 * sense)
+        wanted = _turn(heading, _ALONG_EDGE[planes.direction[np.uint64(pixel)]] + 2 - 2 * sense)
         wanted = max(-1, min(wanted, 1))
-        best, largest = 0, low
+        best, largest, blocked = 0, low, 0
         for turn in (wanted, wanted - 1, wanted + 1):
-            ahead = neighbour_of(grid, pixel, (heading + turn) & 7)
-            if steps or abs(turn) <= 1:
-                if is_set(walls, ahead):
-                    return
-                if planes.magnitude[ahead] > largest:
-                    best, largest = turn, planes.magnitude[ahead]
+            way, allowed = (heading + turn) & 7, (steps > 0) | (abs(turn) <= 1)
+            size = planes.magnitude[np.uint64(neighbour_of(grid, pixel, way))] * allowed
+            blocked |= pattern >> way & allowed
+            best, largest = best + (way - best) * (size > largest), max(largest, size)
+        if blocked:
+            return
         if largest == low:
             break
-        heading = (heading + best) & 7
-        path[steps] = pixel = neighbour_of(grid, pixel, heading)
+        heading = best
+        path[np.uint64(steps)] = pixel = neighbour_of(grid, pixel, heading)
+        pattern, steps = int64(pattern_at(grid, walls, pixel)), steps + 1
         set_bit(walls, pixel)
-        steps += 1
-        if ARCS[pattern_at(grid, walls, pixel)] > 1:
+        if ARCS[np.uint64(pattern)] > 1:
             return
     for step in range(steps):
         clear_bit(walls, path[step])

@@ -148,7 +148,7 @@ def detect_edges(detector: Detector, draw: EdgeDraw, rings: Rings, planes: Plane
     """Fill the planes up to `edges`, and return the unit of the thresholds."""
     unit = _find_ridge(detector, draw, rings, planes)
     weak, edges = planes.weak, planes.edges
-    apply_thresholds(planes, draw.low * unit, draw.high * unit)
+    apply_thresholds(planes, draw.low * unit, draw.high * unit, not detector.relative)
     promote_weak(
         detector.grid, detector.connected, weak, edges, planes.spare, planes.closed, planes.stack
     )

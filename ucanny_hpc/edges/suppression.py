@@ -127,13 +127,16 @@ def suppress_rows(
 
 
 @kernel
-def apply_thresholds(planes: Planes, low: float, high: float) -> None:
-    """Sort the rest of the ridge: into `edges` above `high`, else into `weak` above `low`."""
+def apply_thresholds(planes: Planes, low: float, high: float, known: bool) -> None:
+    """Sort the rest of the ridge: into `edges` above `high`, else into `weak` above `low`.
+
+    If these were `known` during suppression, all of it is weak.
+    """
     ridge, weak, strong = planes.ridge, planes.weak, planes.edges
     for start in range(0, len(ridge), LANES):
         unsorted = load(ridge, start) & (load(strong, start) ^ -1)
         store(weak, start, unsorted)
-        words = int64(pack(unsorted != 0))
+        words = 0 if known else int64(pack(unsorted != 0))
         while words:
             word, words = np.uint64(start + lowest_bit(words)), words & (words - 1)
             above_low = above_high = 0

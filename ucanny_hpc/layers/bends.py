@@ -14,10 +14,9 @@ from ucanny_hpc.compiled.lanes import (
     minimum,
     square_root,
     to_doubles,
-    to_floats,
     where,
 )
-from ucanny_hpc.compiled.memory import gather, store
+from ucanny_hpc.compiled.memory import load, store
 from ucanny_hpc.edges.grid import Grid, positions
 from ucanny_hpc.layers.outlines import Outlines, trace_boundary
 from ucanny_hpc.layers.regions import Regions, Segments
@@ -33,6 +32,7 @@ class Loops(NamedTuple):
     passed: np.ndarray  # for each end of a run, whether its boundary has been traced
     y: np.ndarray
     x: np.ndarray
+    on_edge: np.ndarray  # 1, or 0 on the frame or the mask
     bend: np.ndarray  # positive where the region is convex; 1 is a right angle, 2 a reversal
     gentle: np.ndarray  # scratch space
 
@@ -44,9 +44,9 @@ class Loop(NamedTuple):
 
 
 def make_loops(capacity: int, ends: int) -> Loops:
-    y, x, bend = np.zeros((3, capacity), np.float32)
+    y, x, on_edge, bend = np.zeros((4, capacity), np.float32)
     return Loops(
-        np.zeros(capacity, np.int32), np.zeros(ends, np.uint8), y, x, bend, np.zeros(LANES)
+        np.zeros(capacity, np.int32), np.zeros(ends, np.uint8), y, x, on_edge, bend, np.zeros(LANES)
     )
 
 
@@ -62,12 +62,12 @@ def point_after(loop: Loop, point: int, steps: int) -> int:
 
 
 @inline
-def points_after(loop: Loop, start: int, steps: int) -> Lanes:
-    """The same for the points from `start` on. Lanes past the loop's end repeat its last point."""
-    stop = loop.first + loop.length
-    points = minimum(lane_numbers() + start, stop - 1) + steps
-    points = where(points < loop.first, points + loop.length, points)
-    return where(points >= stop, points - loop.length, points)
+def _wrap(loop: Loop, values: np.ndarray) -> None:
+    """Continue the loop's values for its span past either end."""
+    first, stop = loop.first, loop.first + loop.length
+    for step in range(loop.span):
+        values[np.uint64(first - 1 - step)] = values[np.uint64(stop - 1 - step)]
+        values[np.uint64(stop + step)] = values[np.uint64(first + step)]
 
 
 @inline
@@ -85,15 +85,6 @@ def _bend(y0: Lanes, x0: Lanes, y1: Lanes, x1: Lanes) -> Lanes:
     return where(y0 * y1 + x0 * x1 >= 0, sine, reversed_)
 
 
-@inline
-def _locate(
-    grid: Grid, closed: np.ndarray, loops: Loops, points: Lanes
-) -> tuple[Lanes, Lanes, Lanes]:
-    pixels = gather(loops.points, points)
-    y, x = positions(grid, pixels)
-    return to_floats(y), to_floats(x), gather_bits(closed, pixels)
-
-
 @kernel
 def trace_loop(
     grid: Grid,
@@ -108,22 +99,30 @@ def trace_loop(
     """Trace the boundary that a run ends on: for a region's first run, the outer one.
 
     Return it, and by how many points its convex stretches exceed its concave ones. The frame and
-    the mask count as straight.
+    the mask count as straight. It needs `span` free entries before `first`, and takes as many after.
     """
-    stop = trace_boundary(segments, outlines.steps, run + 1, loops.points, loops.passed, first)[0]
+    points = loops.points[: max(len(loops.points) - span, 0)]
+    stop = trace_boundary(segments, outlines.steps, run + 1, points, loops.passed, first)[0]
     loop, convexity = Loop(first, stop - first, max(1, min(span, (stop - first) // 4))), 0.0
     for start in range(first, stop, LANES):
-        y0, x0, edge_0 = _locate(grid, closed, loops, points_after(loop, start, -loop.span))
-        y1, x1, edge_1 = _locate(grid, closed, loops, points_after(loop, start, int64(0)))
-        y2, x2, edge_2 = _locate(grid, closed, loops, points_after(loop, start, loop.span))
-        bend = _bend(y1 - y0, x1 - x0, y2 - y1, x2 - x1)
-        bend = where((edge_0 & edge_1 & edge_2 & 1) != 0, bend, 0.0)
-        store(loops.y, start, y1)
-        store(loops.x, start, x1)
+        pixels = where(lane_numbers() < stop - start, load(points, start), 0)
+        rows, columns = positions(grid, pixels)
+        store(loops.y, start, rows)
+        store(loops.x, start, columns)
+        store(loops.on_edge, start, gather_bits(closed, pixels) & 1)
+    for values in (loops.y, loops.x, loops.on_edge):
+        _wrap(loop, values)
+    for start in range(first, stop, LANES):
+        before, after, y, x = start - loop.span, start + loop.span, loops.y, loops.x
+        y0, x0 = load(y, start) - load(y, before), load(x, start) - load(x, before)
+        y1, x1 = load(y, after) - load(y, start), load(x, after) - load(x, start)
+        on_edges = load(loops.on_edge, before) * load(loops.on_edge, start)
+        bend = where(on_edges * load(loops.on_edge, after) > 0, _bend(y0, x0, y1, x1), 0.0)
         store(loops.bend, start, bend)
         store(loops.gentle, 0, maximum(minimum(bend, _GENTLE), -_GENTLE))
         for lane in range(min(LANES, stop - start)):
             convexity += loops.gentle[lane]
+    _wrap(loop, loops.bend)
     return loop, convexity / _GENTLE
 
 
@@ -142,7 +141,5 @@ def mark_convex(
     for region in range(1, regions.total[0] + 1):
         if regions.cut[region]:
             run = int64(regions.first_run[region])
-            loop, convexity = trace_loop(
-                grid, closed, segments, outlines, run, span, loops, int64(0)
-            )
+            loop, convexity = trace_loop(grid, closed, segments, outlines, run, span, loops, span)
             convex[region] = convexity > loop.span

@@ -42,8 +42,9 @@ def read_labels(
 
     segments = make_segments(grid, len(bounds))
     segments.total[0] = len(region)
-    segments.changes.view(np.uint8)[:] = np.packbits(changes, bitorder="little")
-    segments.rank[1:] = np.cumsum(np.bitwise_count(segments.changes.view(np.uint64)))[:-1]
+    words = np.packbits(changes, bitorder="little").view("<u4")
+    segments.index[:] = words
+    segments.index[1:] |= np.cumsum(np.bitwise_count(words[:-1]), dtype=np.int64) << 32
     segments.bounds[:] = bounds
     segments.region[:-1] = region
     segments.owner[:-1] = region * regions.kept[region]

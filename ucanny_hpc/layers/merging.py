@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ucanny_hpc.compiled.bits import clear_bit, list_bits, lowest_bit
+from ucanny_hpc.compiled.bits import clear_bit, list_bits, load_bits, lowest_bit, store_bits
 from ucanny_hpc.compiled.jit import ScratchFull, inline, int64, kernel
 from ucanny_hpc.compiled.lanes import (
     LANES,
@@ -29,7 +29,7 @@ from ucanny_hpc.edges.directions import UNIT_VECTORS
 from ucanny_hpc.edges.grid import Grid, position, positions
 from ucanny_hpc.edges.neighbours import ACROSS, ARCS, PATTERNS, SIDES, STEPS, blocks_at, pattern_at
 from ucanny_hpc.edges.planes import Planes
-from ucanny_hpc.layers.regions import Segments, root_of, segments_at
+from ucanny_hpc.layers.regions import Segments, segments_at
 from ucanny_hpc.layers.shapes import Moments, add_moments, roundness_of
 
 # A union may lose this much roundness, but only so many times what the rounder part lacks.
@@ -66,7 +66,7 @@ _SURROUNDINGS = _SURROUNDINGS.astype(np.uint8, order="C").view("<i4").ravel()
 class Divides(NamedTuple):
     """What lies either side of some edge pixels."""
 
-    earlier: np.ndarray  # the regions; 0 unless there are exactly two sides
+    earlier: np.ndarray  # the regions; 0 unless it divides exactly two
     later: np.ndarray
     y: np.ndarray
     x: np.ndarray
@@ -76,13 +76,13 @@ class Divides(NamedTuple):
 class Graph(NamedTuple):
     """Regions and the borders between them, numbered from 1. Border 0 divides nothing."""
 
-    link: np.ndarray  # union-find over the regions
-    groups: np.ndarray  # valid at its roots
+    groups: np.ndarray  # at first one for each region; the larger takes in the smaller
     borders: np.ndarray
     order: np.ndarray
     spare_order: np.ndarray
     pixels: np.ndarray  # of all edges
-    border_of: np.ndarray  # 1 + that of each of those, or 0 if it has not two sides
+    border_of: np.ndarray  # each of those
+    two_sided: np.ndarray  # a bit for each
     divides: Divides
     recent: np.ndarray  # borders by a hash of their regions, which spares most searches
 
@@ -96,13 +96,13 @@ class Limits(NamedTuple):
 
 def make_graph(capacity: int) -> Graph:
     return Graph(
-        np.zeros(capacity, np.int32),
         np.zeros(capacity // 8, _GROUP),
         np.zeros(capacity // 4, _BORDER),
         np.zeros(capacity // 4, np.int64),
         np.zeros(capacity // 4 + 256, np.int64),
         np.zeros(capacity, np.int32),
         np.zeros(capacity, np.int32),
+        np.zeros(capacity // 64 + 2, np.int64),
         Divides(*np.zeros((2, _AT_ONCE), np.int32), *np.zeros((3, _AT_ONCE))),
         np.zeros(_RECENT, np.int32),
     )
@@ -137,7 +137,7 @@ def _start_groups(grid: Grid, segments: Segments, count: int, graph: Graph) -> N
     if count >= len(graph.groups):
         raise ScratchFull
     for region in range(count + 1):
-        graph.link[region], group = region, graph.groups[region]
+        group = graph.groups[region]
         group["length"] = group["first_side"] = group["last_side"] = 0
         _clear(group)
     for run in range(1, segments.total[0], 2):
@@ -192,7 +192,8 @@ def _describe_divides(
     low: float,
     divides: Divides,
     at: int,
-) -> None:
+) -> Lanes:
+    """Fill in the divides from entry `at` on. Return which pixels have exactly two sides."""
     around = gather(_SURROUNDINGS, blocks_at(grid, segments.walls, pixels))
     one = _region_beside(grid, segments, pixels, around)
     other = _region_beside(grid, segments, pixels, around >> 8)
@@ -202,11 +203,12 @@ def _describe_divides(
     gradient = to_doubles(gather(planes.magnitude, pixels))
     flux = where((down > left) ^ (one < other), 0.0 - gradient, gradient)
     y, x = positions(grid, pixels)
-    store(divides.earlier, at, minimum(one, other))
-    store(divides.later, at, maximum(one, other))
+    store(divides.earlier, at, where(one == other, 0, minimum(one, other)))
+    store(divides.later, at, where(one == other, 0, maximum(one, other)))
     store(divides.y, at, y)
     store(divides.x, at, x)
     store(divides.flux, at, where(gradient > low, flux, 0.0))
+    return one != 0
 
 
 @inline
@@ -232,20 +234,20 @@ def _find_borders(
         size = min(_AT_ONCE, edges - start)
         for at in range(0, size, LANES):
             pixels = load(graph.pixels, start + at)
-            _describe_divides(grid, planes, segments, pixels, low, divides, at)
+            two_sided = _describe_divides(grid, planes, segments, pixels, low, divides, at)
+            store_bits(graph.two_sided, start + at, pack(two_sided))
+        border_of = graph.border_of[start : start + size]
         for at in range(size):
             earlier, later = int64(divides.earlier[at]), int64(divides.later[at])
-            earlier, later = earlier * (earlier != later), later * (earlier != later)
             slot = np.uint64((61 * later + earlier) & (_RECENT - 1))
-            border = graph.borders[np.uint64(graph.recent[slot])]
-            if (border["regions"][0] != earlier) | (border["regions"][1] != later):
+            known = graph.borders[np.uint64(graph.recent[slot])]["regions"]
+            if (known[0] != earlier) | (known[1] != later):
                 graph.recent[slot] = _border_between(graph, earlier, later, count) if later else 0
                 count = max(count, graph.recent[slot])
-                border = graph.borders[np.uint64(graph.recent[slot])]
-            graph.border_of[np.uint64(start + at)] = (graph.recent[slot] + 1) * (
-                divides.later[at] > 0
-            )
-            _add_pixels(border, divides.y[at], divides.x[at], 1.0, 0.0)
+            border_of[at] = graph.recent[slot]
+        for at, number in enumerate(border_of):
+            border = graph.borders[np.uint64(number)]
+            _add_pixels(border, divides.y[at], divides.x[at], 1.0, -0.0)
             border["gradient"] += abs(divides.flux[at])
             border["flux"] += divides.flux[at]
     return count, edges
@@ -257,10 +259,11 @@ def _shared(graph: Graph, small: int, large: int) -> tuple[float, float, float]:
     length = gradient = flux = 0.0
     side = graph.groups[small]["first_side"]
     while side:
-        border = graph.borders[side >> 1]
-        if root_of(graph.link, int64(border["regions"][1 - (side & 1)])) == large:
-            length, gradient = length + border["moments"][0], gradient + border["gradient"]
-            flux += border["flux"] * (1 - 2 * (side & 1))
+        border = graph.borders[np.uint64(side >> 1)]
+        shared = int64(border["regions"][np.uint64(1 - (side & 1))] == large)
+        length += shared * border["moments"][0]
+        gradient += shared * border["gradient"]
+        flux += shared * (1 - 2 * (side & 1)) * border["flux"]
         side = border["next_side"][side & 1]
     return length, gradient, flux
 
@@ -303,8 +306,7 @@ def _join_groups(graph: Graph, count: int, limits: Limits) -> None:
     sort_by_upper_half(order, graph.spare_order)
     for key in order:
         regions = graph.borders[key & 0xFFFFFFFF]["regions"]
-        small = root_of(graph.link, int64(regions[0]))
-        large = root_of(graph.link, int64(regions[1]))
+        small, large = int64(regions[0]), int64(regions[1])
         if small == large:
             continue
         if groups[small]["moments"][0] > groups[large]["moments"][0]:
@@ -312,7 +314,10 @@ def _join_groups(graph: Graph, count: int, limits: Limits) -> None:
         length, gradient, flux = _shared(graph, small, large)
         part, whole = groups[small], groups[large]
         if _belong_together(part, whole, length, gradient, flux, limits):
-            graph.link[small] = large
+            side = part["first_side"]
+            while side:
+                border = graph.borders[np.uint64(side >> 1)]
+                border["regions"][side & 1], side = large, border["next_side"][side & 1]
             for k in range(6):
                 whole["moments"][k] += part["moments"][k]
             whole["length"] += part["length"] - 2 * length
@@ -337,13 +342,14 @@ def merge_regions(
     count, pixels = _find_borders(grid, planes, measured, segments, limits.low, graph)
     _join_groups(graph, count, limits)
     joined = graph.spare_order
-    joined[0] = False
     for border in range(count + 1):
         one, other = graph.borders[border]["regions"]
-        joined[border + 1] = root_of(graph.link, int64(one)) == root_of(graph.link, int64(other))
+        joined[border] = one == other
     for start in range(0, pixels, LANES):
-        erased = gather(joined, minimum(load(graph.border_of, start), count + 1)) != 0
-        lanes = int64(pack(erased & (lane_numbers() < pixels - start)))
+        erased = gather(joined, minimum(load(graph.border_of, start), count)) != 0
+        lanes = int64(
+            pack(erased & (lane_numbers() < pixels - start)) & load_bits(graph.two_sided, start)
+        )
         while lanes:
             pixel, lanes = graph.pixels[np.uint64(start + lowest_bit(lanes))], lanes & (lanes - 1)
             # A third arc means that a crossing border has gone, and the two gaps must not meet.

@@ -10,7 +10,7 @@ import numpy as np
 from ucanny_hpc.compiled.bits import is_set, lowest_bit, set_bit
 from ucanny_hpc.compiled.jit import ScratchFull, inline, int64, kernel
 from ucanny_hpc.compiled.lanes import LANES, pack
-from ucanny_hpc.compiled.memory import gather, load
+from ucanny_hpc.compiled.memory import load
 from ucanny_hpc.compiled.sorting import sort
 from ucanny_hpc.edges.grid import Grid, along_line
 from ucanny_hpc.layers.bends import (
@@ -19,7 +19,6 @@ from ucanny_hpc.layers.bends import (
     make_loops,
     offset,
     point_after,
-    points_after,
     trace_loop,
 )
 from ucanny_hpc.layers.outlines import Outlines
@@ -71,8 +70,7 @@ def _add_notches(necks: Necks, loop: Loop, count: int) -> int:
         here = load(bend, start)
         sharpest, step = int64(pack(here < _NOTCH)) & ((1 << min(stop - start, LANES)) - 1), 1
         while sharpest and step <= reach:
-            before = gather(bend, points_after(loop, start, -step))
-            after = gather(bend, points_after(loop, start, step))
+            before, after = load(bend, start - step), load(bend, start + step)
             sharpest, step = sharpest & int64(pack((before > here) & (here <= after))), step + 1
         while sharpest:
             point, sharpest = start + lowest_bit(sharpest), sharpest & (sharpest - 1)
@@ -97,16 +95,16 @@ def _find_notches(
     necks: Necks,
 ) -> int:
     """Return how many a region has. One that is mostly concave is background, and has none."""
-    count, points, convexity = 0, 0, 0.0
+    count, points, convexity = 0, span, 0.0
     while run:
         if not necks.loops.passed[run + 1]:
             loop, convex = trace_loop(
                 grid, closed, segments, outlines, run, span, necks.loops, points
             )
             convexity += convex
-            if points == 0 and convexity <= span:
+            if points == span and convexity <= span:
                 return 0
-            count, points = _add_notches(necks, loop, count), points + loop.length
+            count, points = _add_notches(necks, loop, count), points + loop.length + 2 * span
         run = segments.next_run[run]
     return count if convexity > span else 0
 

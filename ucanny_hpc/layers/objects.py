@@ -75,7 +75,9 @@ def judge_regions(
     verdicts: np.ndarray,
 ) -> None:
     """Set each region's verdict, and whether it is kept. Unless `by_shape`, only size counts."""
-    kept = 0
+    kept, bright, dark = 0, False, False
+    for flux in shapes.flux[1 : regions.total[0] + 1]:
+        bright, dark = bright | (flux > 0), dark | (flux < 0)
     for region in range(1, regions.total[0] + 1):
         points = outlines.points[outlines.first[region] : outlines.first[region + 1]]
         verdict = KEPT
@@ -85,7 +87,7 @@ def judge_regions(
             verdict = SMALL
         elif by_shape and shapes.strength[region] < faint:
             verdict = FAINT
-        elif by_shape and _is_gap(grid, segments, points, shapes, region):
+        elif by_shape and bright and dark and _is_gap(grid, segments, points, shapes, region):
             verdict = GAP
         verdicts[region] = verdict
         kept += verdict == KEPT

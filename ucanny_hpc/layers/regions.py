@@ -23,7 +23,6 @@ from ucanny_hpc.compiled.lanes import (
     maximum,
     minimum,
     to_integers,
-    to_longs,
     where,
 )
 from ucanny_hpc.compiled.memory import gather, load, store
@@ -35,8 +34,9 @@ class Segments(NamedTuple):
 
     total: np.ndarray  # one entry: how many there are
     walls: np.ndarray  # bit plane
-    changes: np.ndarray  # bit plane: the first pixel of each segment after the first
-    rank: np.ndarray  # for each word of `changes`, how many bits come before it
+    # For each 32 pixels: in the low half, which of them begin a segment; in the high, how many
+    # earlier pixels do.
+    index: np.ndarray
     bounds: np.ndarray
     region: np.ndarray  # 0 for a wall
     owner: np.ndarray  # the innermost kept region around it, holes filled; 0 for none
@@ -62,8 +62,7 @@ def make_segments(grid: Grid, capacity: int) -> Segments:
     return Segments(
         np.zeros(1, np.int64),
         make_bit_plane(grid),
-        make_bit_plane(grid),
-        np.zeros(plane_size(grid) // 64, np.int32),
+        np.zeros(plane_size(grid) // 32, np.int64),
         *(np.zeros(capacity, np.int32) for _ in range(5)),
     )
 
@@ -75,8 +74,8 @@ def make_regions(capacity: int) -> Regions:
 
 @inline
 def segment_at(segments: Segments, pixel: int) -> int:
-    word = np.uint64(pixel >> 6)
-    return segments.rank[word] + count_bits(segments.changes[word] << (63 - (pixel & 63)))
+    entry = segments.index[np.uint64(pixel >> 5)]
+    return (entry >> 32) + count_bits(entry << (63 - (pixel & 31)))
 
 
 @inline
@@ -87,9 +86,9 @@ def region_at(segments: Segments, pixel: int) -> int:
 @inline
 def segments_at(segments: Segments, pixels: Lanes) -> Lanes:
     """Pixels outside the plane give some segment."""
-    pixels = minimum(maximum(pixels, 0), 64 * len(segments.rank) - 1)
-    earlier = gather(segments.changes, pixels >> 6) << to_longs((pixels & 63) ^ 63)
-    return gather(segments.rank, pixels >> 6) + to_integers(bits_set(earlier))
+    pixels = minimum(maximum(pixels, 0), 32 * len(segments.index) - 1)
+    entry = gather(segments.index, pixels >> 5)
+    return to_integers(entry >> 32) + bits_set(to_integers(entry) << ((pixels & 31) ^ 31))
 
 
 @inline
@@ -100,23 +99,29 @@ def load_runs(array: np.ndarray, run: int) -> tuple[Lanes, Lanes]:
 
 @kernel
 def _cut_into_segments(closed: np.ndarray, measured: np.ndarray, segments: Segments) -> None:
-    for word in range(0, len(closed), LANES):
-        walls = load(closed, word) | load(measured, word) ^ -1
-        before = load(closed, word - 1) | load(measured, word - 1) ^ -1
-        store(segments.walls, word, walls)
-        store(segments.changes, word, walls ^ (walls << 1 | before >> 63))
-    count, bounds = 0, segments.bounds[1:]
+    count, bounds, index = 0, segments.bounds[1:], segments.index
+    # Until its entries are made, each stretch of the index holds its words' counts and changes.
+    for start in range(0, len(closed), LANES):
+        walls = load(closed, start) | load(measured, start) ^ -1
+        before = load(closed, start - 1) | load(measured, start - 1) ^ -1
+        store(segments.walls, start, walls)
+        store(index, 2 * start + LANES, walls ^ (walls << 1 | before >> 63))
     for start in range(0, len(closed), LANES):
         if count + 64 * LANES + WIDE > len(bounds):
             raise ScratchFull
         for word in range(start, start + LANES):
-            segments.rank[np.uint64(word)] = count
-            count = list_bits(segments.changes[np.uint64(word)], 64 * word, bounds, count)
+            index[np.uint64(start + word)] = count
+            count = list_bits(index[np.uint64(start + word + LANES)], 64 * word, bounds, count)
+    for start in range(0, len(index), 2 * LANES):
+        earlier, changes = load(index, start), load(index, start + LANES)
+        front = changes & 0xFFFFFFFF
+        back = (earlier + bits_set(front)) << 32 | changes >> 32
+        store(index, start, interleave(earlier << 32 | front, back))
     bounds[count], segments.total[0] = 64 * len(closed), count + 1
 
 
 @inline
-def root_of(link: np.ndarray, member: int) -> int:
+def _root_of(link: np.ndarray, member: int) -> int:
     while link[np.uint64(member)] != member:
         link[np.uint64(member)] = link[np.uint64(link[np.uint64(member)])]
         member = link[np.uint64(member)]
@@ -157,9 +162,9 @@ def number_regions(
         link[own] = own
     for fork in segments.forks[:forks]:
         first, last = segments.next_run[2 * fork + 1], segments.next_run[2 * fork + 2]
-        root = root_of(link, int64(label[np.uint64(first)]))
+        root = _root_of(link, int64(label[np.uint64(first)]))
         for above in range(first + 2, last + 1, 2):
-            other = root_of(link, int64(label[np.uint64(above)]))
+            other = _root_of(link, int64(label[np.uint64(above)]))
             link[np.uint64(max(root, other))] = min(root, other)
             root = min(root, other)
     for own in range(1, labels + 1):

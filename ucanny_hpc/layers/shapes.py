@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ucanny_hpc.compiled.jit import inline, kernel
+from ucanny_hpc.compiled.memory import prefetch
 from ucanny_hpc.edges.directions import UNIT_VECTORS
 from ucanny_hpc.edges.grid import Grid, position
 from ucanny_hpc.edges.planes import Planes
@@ -13,6 +14,8 @@ from ucanny_hpc.layers.regions import Regions
 
 # The integrals of 1, y, x, y^2, x^2 and xy over a region.
 Moments = tuple[float, float, float, float, float, float]
+# The gradients under the outlines have left the cache, and are fetched so many points early.
+_AHEAD = 64
 
 
 class Shapes(NamedTuple):
@@ -68,7 +71,7 @@ def _triangle_moments(y0: float, x0: float, y1: float, x1: float) -> Moments:
 
 @inline
 def _describe(
-    grid: Grid, planes: Planes, points: np.ndarray, low: float
+    grid: Grid, planes: Planes, points: np.ndarray, later: np.ndarray, low: float
 ) -> tuple[float, float, float]:
     step = 1 + min(len(points) // 24, 2)
     top, left = position(grid, points[0])
@@ -76,6 +79,9 @@ def _describe(
     last_y = last_x = total = inward = length = 0.0
     for index in range(step, len(points) + step, step):
         pixel = points[np.uint64(index if index < len(points) else 0)]
+        for ahead in range(index, index + 3):
+            prefetch(planes.magnitude, later[np.uint64(ahead)], 1)
+            prefetch(planes.direction, later[np.uint64(ahead)], 1)
         row, column = position(grid, pixel)
         y, x = float(row - top), float(column - left)
         moments = add_moments(moments, _triangle_moments(last_y, last_x, y, x))
@@ -99,6 +105,7 @@ def describe_shapes(
         size = roundness = strength = flux = 0.0
         if len(points):
             size = regions.filled[region] + len(points) / 2
-            roundness, strength, flux = _describe(grid, planes, points, low)
+            later = outlines.points[outlines.first[region] + _AHEAD :]
+            roundness, strength, flux = _describe(grid, planes, points, later, low)
         shapes.size[region], shapes.roundness[region] = size, roundness
         shapes.strength[region], shapes.flux[region] = strength, flux

@@ -9,7 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ucanny_hpc.compiled.jit import inline, kernel
-from ucanny_hpc.compiled.lanes import LANES, WIDE, Lanes, join, lane_numbers, to_words, typed_like
+from ucanny_hpc.compiled.lanes import (
+    LANES,
+    WIDE,
+    Lanes,
+    halves,
+    join,
+    lane_numbers,
+    to_words,
+    typed_like,
+)
 from ucanny_hpc.compiled.memory import aligned_zeros, load_wide, prefetch, store
 from ucanny_hpc.compiled.rows import Blocks, four_from, position
 from ucanny_hpc.sampling.hypercube import Design, add_modulo, batch_words, permute, round_words
@@ -20,9 +29,11 @@ _MOST_SAMPLES, _MOST_BYTES = 20, 2**26
 class Strata(NamedTuple):
     """One thread's strata and keys, block after block: of the whole image, or of one strip."""
 
-    values: np.ndarray  # a row for each sample; a single one if they are of a strip
+    values: np.ndarray  # a row for each sample
     keys: np.ndarray
     samples: np.ndarray  # the first that `values` holds, and the first after them
+    rounds: np.ndarray  # scratch space: the shift, then each round's factor and offset
+    whole: bool
 
 
 def make_strata(design: Design, blocks: int, strip_blocks: int) -> Strata:
@@ -31,9 +42,11 @@ def make_strata(design: Design, blocks: int, strip_blocks: int) -> Strata:
     # An odd number of cache lines keeps the rows in different cache sets.
     pixels = (((blocks if samples > 1 else strip_blocks) + 4) | 1) * LANES
     return Strata(
-        aligned_zeros((max(samples, 1), pixels), dtype),
+        aligned_zeros((max(samples + samples % 2, 2), pixels), dtype),
         aligned_zeros((pixels,), np.uint32),
         np.full(2, -1),
+        aligned_zeros((1 + 2 * design.rounds, WIDE), dtype),
+        samples > 1,
     )
 
 
@@ -47,9 +60,9 @@ def _pixel_numbers(blocks: Blocks, block: int, width: int) -> Lanes:
 def _draw(
     design: Design, blocks: Blocks, width: int, span: tuple[int, int], strata: Strata
 ) -> None:
-    (first, stop), values, pitch = span, strata.values, strata.values.shape[1]
+    (first, stop), values, rounds = span, strata.values, strata.rounds
     batch, earliest = divmod(strata.samples[0], design.size)
-    count = strata.samples[1] - strata.samples[0]
+    count, pitch = strata.samples[1] - strata.samples[0], values.shape[1]
     for block in range(first, stop, 4):
         a, b, c, d = four_from(block, stop)
         pixels = join(
@@ -58,19 +71,24 @@ def _draw(
         )
         shift, key = batch_words(design, pixels, batch)
         start = (block - first) * LANES
-        places, like = range(start, start + count * pitch, pitch), load_wide(values, start)
         store(strata.keys, start, key)
-        for row in range(count):
-            store(values, start + row * pitch, typed_like(like, earliest + row))
-            prefetch(values, start + row * pitch + 2 * WIDE, WIDE)
-        for _ in range(design.rounds):
+        store(rounds, 0, shift)
+        for at in range(WIDE, rounds.size, 2 * WIDE):
             factor, offset, key = round_words(key)
-            factors, offsets = typed_like(like, factor), typed_like(like, offset)
-            for at in places:
-                store(values, at, permute(design, load_wide(values, at), factors, offsets))
-        shifts = typed_like(like, shift)
-        for at in places:
-            store(values, at, add_modulo(load_wide(values, at), shifts, design.size))
+            store(rounds, at, factor)
+            store(rounds, at + WIDE, offset)
+        # Two samples at a time, since each step must wait for the one before.
+        for row in range(0, count, 2):
+            shifts = load_wide(rounds, 0)
+            both = join(typed_like(shifts, earliest + row), typed_like(shifts, earliest + row + 1))
+            for at in range(WIDE, rounds.size, 2 * WIDE):
+                factors, offsets = load_wide(rounds, at), load_wide(rounds, at + WIDE)
+                both = permute(design, both, join(factors, factors), join(offsets, offsets))
+            one, other = halves(add_modulo(both, join(shifts, shifts), design.size))
+            store(values, start + row * pitch, one)
+            store(values, start + (row + 1) * pitch, other)
+            prefetch(values, start + row * pitch + WIDE, WIDE)
+            prefetch(values, start + (row + 1) * pitch + WIDE, WIDE)
 
 
 @inline
@@ -78,11 +96,11 @@ def find_strata(
     design: Design, blocks: Blocks, width: int, sample: int, span: tuple[int, int], strata: Strata
 ) -> tuple[int, int]:
     """Return where a span of blocks begins in the flat values, and in the keys."""
-    most, held = len(strata.values), strata.samples
-    if most == 1 or not held[0] <= sample < held[1]:
+    most, held = len(strata.values) if strata.whole else 1, strata.samples
+    if not strata.whole or not held[0] <= sample < held[1]:
         # Only samples that come in order are worth drawing ahead.
         count = min(most, design.size - sample % design.size) if sample == held[1] else 1
         held[0], held[1] = sample, sample + count
-        _draw(design, blocks, width, span if most == 1 else (0, len(blocks.rows)), strata)
-    start = 0 if most == 1 else span[0] * LANES
+        _draw(design, blocks, width, (0, len(blocks.rows)) if strata.whole else span, strata)
+    start = span[0] * LANES if strata.whole else 0
     return (sample - held[0]) * strata.values.shape[1] + start, start
