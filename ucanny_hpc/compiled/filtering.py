@@ -19,7 +19,7 @@ from ucanny_hpc.compiled.lanes import (
     repeat,
     typed_like,
 )
-from ucanny_hpc.compiled.memory import load, load_narrow, store
+from ucanny_hpc.compiled.memory import load, load_narrow, prefetch, store
 from ucanny_hpc.compiled.rows import (
     Blocks,
     Four,
@@ -66,9 +66,20 @@ def _store_apart(halfway: Halfway, y: int, x: int, vector: Lanes) -> None:
 
 @kernel
 def filter_down(
-    source: Ring, mask: np.ndarray, blocks: Blocks, top: int, bottom: int, target: Halfway
+    source: Ring,
+    mask: np.ndarray,
+    blocks: Blocks,
+    top: int,
+    bottom: int,
+    target: Halfway,
+    upcoming: np.ndarray,
+    ahead: int,
 ) -> None:
-    """Filter whole bands, each with the blocks of its first row. The ends are replicated."""
+    """Filter whole bands, each with the blocks of its first row. The ends are replicated.
+
+    Memory is idle meanwhile, so unless `ahead` is negative, that many rows further down the image
+    `upcoming` is fetched.
+    """
     taps, last_row, starts = len(mask), len(blocks.first) - 2, target.starts
     for y in range(max(top, 0), min(bottom, last_row + 1), BAND):
         if blocks.first[y] == blocks.first[y + 1]:
@@ -77,6 +88,9 @@ def filter_down(
             starts[tap] = row_start(source, min(max(y + tap - taps // 2, 0), last_row))
         for block in blocks_of(blocks, y):
             x = blocks.columns[block]
+            if ahead >= 0:
+                for row in range(y + ahead, y + ahead + BAND):
+                    prefetch(upcoming, row * upcoming.shape[1] + x, LANES)
             total_0 = total_1 = total_2 = total_3 = repeat(0.0)
             row_0, row_1 = load(source.values, starts[0] + x), load(source.values, starts[1] + x)
             row_2 = load(source.values, starts[2] + x)

@@ -30,7 +30,7 @@ from ucanny_hpc.sampling.pixel_noise import (
     perturb_rows,
 )
 
-_STRIP_PIXELS = 2048
+_STRIP_PIXELS = 4096
 # While the largest gradient is unknown, a pixel this far above the high threshold counts as strong.
 # If the threshold overtakes that, the rows so far are judged again at the end.
 _HEADROOM = 1.3
@@ -87,6 +87,12 @@ def make_rings(detector: Detector, taps: int, *, whole: bool = False) -> Rings:
 
 
 @inline
+def _lag(masks: np.ndarray) -> int:
+    """How many rows, in whole bands, the filter works behind the noise."""
+    return -(-(masks.shape[1] // 2) // BAND) * BAND
+
+
+@inline
 def _filter_rows(
     detector: Detector, masks: np.ndarray, rings: Rings, top: int, bottom: int
 ) -> None:
@@ -96,10 +102,20 @@ def _filter_rows(
     first, stop = max(top, 0), min(bottom, grid.height)
     # With a derivative mask, the smoothed image serves only colour and those who look at it.
     smooth = not detector.paired or colour.channels > 1 or rings.strip >= grid.height
+    ahead = _lag(masks) + rings.strip
     for channel in range(colour.channels):
         source = Ring(rings.noisy.values, rings.noisy.margin + channel * colour.panel)
         for down in range(len(masks)):
-            filter_down(source, masks[down], coverage.down_blocks, top, bottom, half)
+            filter_down(
+                source,
+                masks[down],
+                coverage.down_blocks,
+                top,
+                bottom,
+                half,
+                detector.image.values,
+                ahead,
+            )
             replicate_halfway(half, first, stop, grid.width, masks.shape[1] // 2)
             for along in range(0 if smooth or down else 1, len(masks) - down):
                 place = channel * per_channel + 2 * down + along
@@ -116,7 +132,7 @@ def _find_ridge(detector: Detector, draw: EdgeDraw, rings: Rings, planes: Planes
     Return the unit of the thresholds: the largest gradient if they are relative, else 1.
     """
     grid, colour, coverage = detector.grid, detector.colour, detector.coverage
-    strip, lag = rings.strip, -(-(draw.masks.shape[1] // 2) // BAND) * BAND
+    strip, lag = rings.strip, _lag(draw.masks)
     unit, floor, ceiling = (0.0, 0.0, 0.0) if detector.relative else (1.0, draw.low, draw.high)
     slopes, doubtful = rings.slopes, 0
     for word in range(len(planes.edges)):

@@ -20,7 +20,7 @@ from ucanny_hpc.compiled.lanes import (
     to_floats,
     where,
 )
-from ucanny_hpc.compiled.memory import gather, gather_four_bytes, load, store
+from ucanny_hpc.compiled.memory import gather, gather_four_bytes, load, prefetch, store
 from ucanny_hpc.edges.directions import ANGLES, STEEP, slope_of
 from ucanny_hpc.edges.grid import Grid
 from ucanny_hpc.edges.planes import Planes
@@ -69,6 +69,10 @@ def _locate_peaks(
     for spare in range(count, count + LANES):
         points[spare] = points[0]
     for start in range(0, count, LANES):
+        for ahead in points[start + 2 * LANES : start + 3 * LANES]:
+            for row in (ahead - grid.stride, int64(ahead), ahead + grid.stride):
+                prefetch(magnitude, row, 1)
+            prefetch(direction, ahead, 1)
         pixel = load(points, start)
         # A straight bridge or cut has no ridge under it, and stays where it was drawn.
         here = gather(magnitude, pixel)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ucanny_hpc.compiled.filtering import BAND, Halfway, filter_along, filter_down, make_halfway
-from ucanny_hpc.compiled.jit import inline, kernel
+from ucanny_hpc.compiled.jit import inline, int64, kernel
 from ucanny_hpc.compiled.lanes import (
     LANES,
     WIDE,
@@ -98,13 +98,12 @@ def _draw_tails(
         product, difference = tails(design, load_wide(strata.values, values + at), jitter)
         store(scratch.depths, at, product)
         store(scratch.differences, at, difference)
-    pitch, deviation_pitch = _pitches(image)
+    deviation_pitch = _pitches(image)[1]
     for block in range(first, stop):
         at = (block - first) * LANES
         store(scratch.depths, at, tail_depth(load(scratch.depths, at)))
         # Memory is idle during this arithmetic, so fetch what is needed next.
         y, x = position(image.field_blocks, block)
-        prefetch(image.values, y * pitch + x, LANES)
         prefetch(image.deviation, y * deviation_pitch + x, LANES)
         prefetch(strata.values, values + pixels + at, LANES)
         prefetch(strata.keys, keys + pixels + at, LANES)
@@ -129,7 +128,9 @@ def _draw_deviates(
             store(
                 white.values, place(white, blocks, block), _white_deviates(scratch, block - first)
             )
-        filter_down(white, mask, blocks, top + lead // 2, bottom + lead // 2, half)
+        filter_down(
+            white, mask, blocks, top + lead // 2, bottom + lead // 2, half, white.values, int64(-1)
+        )
         filter_along(half, mask, blocks, top + lead // 2, bottom + lead // 2, scratch.deviates)
 
 
