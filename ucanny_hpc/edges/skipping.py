@@ -159,7 +159,14 @@ def _any_of(flags: np.ndarray, count: int, axis: int) -> np.ndarray:
 
 
 def _grow(cells: np.ndarray, rows: int, columns: int) -> np.ndarray:
-    return ndimage.maximum_filter(cells, (2 * rows + 1, 2 * -(-columns // _CELL) + 1))
+    for reach in (rows, -(-columns // _CELL)):
+        cells, grown = cells.copy(order="K"), 0
+        while step := min(grown + 1, reach - grown):
+            cells[step:] |= cells[:-step]
+            cells[:-step] |= cells[step:]
+            grown += step
+        cells = cells.T
+    return cells
 
 
 def _in_bands(cells: np.ndarray) -> np.ndarray:

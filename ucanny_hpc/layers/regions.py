@@ -22,6 +22,7 @@ from ucanny_hpc.compiled.lanes import (
     lane_numbers,
     maximum,
     minimum,
+    repeat,
     to_integers,
     where,
 )
@@ -210,20 +211,22 @@ def find_regions(
 
 @entry
 def _paint(grid: Grid, bounds: np.ndarray, values: np.ndarray, image: np.ndarray) -> None:
+    """Each store may run past its segment, and is overwritten by the next."""
     segment = 0
-    for y, row in enumerate(image):
+    for y in range(grid.height):
         start, x = pixel_at(grid, y, 0), 0
         while x < grid.width:
             while bounds[segment + 1] <= start + x:
                 segment += 1
-            part, value = row[x : bounds[segment + 1] - start], values[segment]
-            for k in range(len(part)):
-                part[k] = value
-            x += len(part)
+            stop = min(bounds[segment + 1] - start, grid.width)
+            for column in range(x, stop, LANES):
+                store(image, y * grid.width + column, repeat(values[segment]))
+            x = stop
 
 
 def paint(grid: Grid, segments: Segments, values: np.ndarray, dtype: type) -> np.ndarray:
     """Return a (y, x) image that holds values[k] throughout segment k."""
-    image: np.ndarray = np.empty((grid.height, grid.width), dtype)
+    size, unsigned = grid.height * grid.width, f"u{np.dtype(dtype).itemsize}"
+    image = np.empty(size + LANES, unsigned)
     _paint(grid, segments.bounds, values.astype(np.int32, copy=False), image)
-    return image
+    return image[:size].view(dtype).reshape(grid.height, grid.width)

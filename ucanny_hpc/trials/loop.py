@@ -53,7 +53,9 @@ def make_results(samples: int, layers: int) -> Results:
 
 
 def paint_labels(grid: Grid, segments: Segments, regions: Regions) -> np.ndarray:
-    dtype = np.uint16 if regions.total[0] < 2**16 else np.uint32
+    # The store's own type spares a conversion, but a very large image needs the memory more.
+    narrow = grid.height * grid.width > 2**24 and regions.total[0] < 2**16
+    dtype = np.uint16 if narrow else np.uint32
     return paint(grid, segments, segments.region, dtype)
 
 
