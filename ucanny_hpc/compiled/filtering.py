@@ -77,8 +77,7 @@ def filter_down(
 ) -> None:
     """Filter whole bands, each with the blocks of its first row. The ends are replicated.
 
-    Memory is idle meanwhile, so unless `ahead` is negative, that many rows further down the image
-    `upcoming` is fetched.
+    Memory is idle meanwhile, so the image `upcoming` is fetched, `ahead` rows further down.
     """
     taps, last_row, starts = len(mask), len(blocks.first) - 2, target.starts
     for y in range(max(top, 0), min(bottom, last_row + 1), BAND):
@@ -88,7 +87,7 @@ def filter_down(
             starts[tap] = row_start(source, min(max(y + tap - taps // 2, 0), last_row))
         for block in blocks_of(blocks, y):
             x = blocks.columns[block]
-            if ahead >= 0:
+            if len(upcoming) > 1:
                 for row in range(y + ahead, y + ahead + BAND):
                     prefetch(upcoming, row * upcoming.shape[1] + x, LANES)
             total_0 = total_1 = total_2 = total_3 = repeat(0.0)

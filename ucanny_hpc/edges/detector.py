@@ -30,7 +30,7 @@ from ucanny_hpc.sampling.pixel_noise import (
     perturb_rows,
 )
 
-_STRIP_PIXELS = 4096
+_STRIP_PIXELS = 8192
 # While the largest gradient is unknown, a pixel this far above the high threshold counts as strong.
 # If the threshold overtakes that, the rows so far are judged again at the end.
 _HEADROOM = 1.3

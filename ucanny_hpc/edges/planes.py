@@ -16,6 +16,7 @@ class Coverage(NamedTuple):
     down_blocks: Blocks
     along_blocks: Blocks
     gradient_blocks: Blocks
+    ridge_blocks: Blocks
 
 
 class Planes(NamedTuple):

@@ -125,5 +125,5 @@ def make_detector(
     grid = make_grid(height, width, closing)
     frame = pack_bits(grid, np.ones((height, width), bool))
     measured = frame if mask is None else pack_bits(grid, mask)
-    places = measured, mask is not None, Coverage(measured, frame, blocks, blocks, blocks)
+    places = measured, mask is not None, Coverage(measured, frame, *4 * [blocks])
     return Detector(grid, noisy, colour, *places, paired, interpolated, relative, connected), scale

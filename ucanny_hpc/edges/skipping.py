@@ -22,14 +22,13 @@ from ucanny_hpc.sampling.pixel_noise import UNPERTURBED
 
 # The chance that skipping changes a given sample.
 RISK = 1e-13
-_CELL = 4  # columns that are planned as one
+_MARGIN = 2  # the area reads so far past a gradient that is above the threshold
+_CELL = 2  # columns that are planned as one
 _STEP = LANES // 2  # blocks start on a cache line
 
 
-def skip_quiet_blocks(
-    detector: Detector, masks: np.ndarray, threshold: float, margin: int
-) -> Detector:
-    """Return a detector that computes gradients only within `margin` of where they can count.
+def skip_quiet_blocks(detector: Detector, masks: np.ndarray, threshold: float) -> Detector:
+    """Return a detector that computes gradients only near where they can count.
 
     `masks` spans the blurs that can be drawn. Their number is odd: each odd one shows how far the
     blurs between its neighbours stray from them. `threshold` is the lowest that can be drawn.
@@ -62,7 +61,7 @@ def skip_quiet_blocks(
     wanted[near_frame] = most[near_frame] > limit[rows[near_frame]]
     if np.count_nonzero(wanted) > 0.8 * wanted.size:
         return detector
-    return _restrict(detector, wanted, masks, margin)
+    return _restrict(detector, wanted, masks)
 
 
 def _responses(chain: Chain, correlation: np.ndarray, size: int) -> np.ndarray:
@@ -119,13 +118,13 @@ def _unperturbed_range(detector: Detector, masks: np.ndarray) -> tuple[np.ndarra
     return least, most
 
 
-def _restrict(detector: Detector, wanted: np.ndarray, masks: np.ndarray, margin: int) -> Detector:
+def _restrict(detector: Detector, wanted: np.ndarray, masks: np.ndarray) -> Detector:
     """Work back from the wanted pixels, through each stage's reach, to the blocks it needs."""
     grid, image = detector.grid, detector.image
     reach, noise_reach = masks.shape[-1] // 2, len(image.correlation) // 2
     cells = _any_of(wanted, _CELL, axis=1)
-    gradient = _grow(cells, margin, margin)
-    noisy = _grow(cells, margin + 1 + reach, margin + 1 + reach)
+    gradient = _grow(cells, _MARGIN, _MARGIN)
+    noisy = _grow(cells, _MARGIN + 1 + reach, _MARGIN + 1 + reach)
     field = noisy
     if noise_reach:
         # The field's pixel (y + reach, x + reach) lies under the image's (y, x).
@@ -141,9 +140,12 @@ def _restrict(detector: Detector, wanted: np.ndarray, masks: np.ndarray, margin:
         coverage=Coverage(
             wanted=detector.measured & pack_bits(grid, wanted),
             computed=pack_bits(grid, computed),
-            down_blocks=_cover(_in_bands(_grow(cells, margin + 1, margin + 1 + reach)), grid.width),
-            along_blocks=_cover(_grow(cells, margin + 1, margin + 1), grid.width),
+            down_blocks=_cover(
+                _in_bands(_grow(cells, _MARGIN + 1, _MARGIN + 1 + reach)), grid.width
+            ),
+            along_blocks=_cover(_grow(cells, _MARGIN + 1, _MARGIN + 1), grid.width),
             gradient_blocks=_cover(gradient, grid.width),
+            ridge_blocks=_cover(cells, grid.width),
         ),
     )
 

@@ -90,7 +90,7 @@ def _suppress_row(
     peak: Lanes,
 ) -> Lanes:
     above, centre = pixel_at(grid, max(y - 1, 0), 0), pixel_at(grid, y, 0)
-    below, blocks = pixel_at(grid, min(y + 1, grid.height - 1), 0), coverage.gradient_blocks
+    below, blocks = pixel_at(grid, min(y + 1, grid.height - 1), 0), coverage.ridge_blocks
     for block in blocks_of(blocks, y):
         x = int64(blocks.columns[block])
         rows, pixel = (above + x, centre + x, below + x), centre + x

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ucanny_hpc.compiled.filtering import BAND, Halfway, filter_along, filter_down, make_halfway
-from ucanny_hpc.compiled.jit import inline, int64, kernel
+from ucanny_hpc.compiled.jit import inline, kernel
 from ucanny_hpc.compiled.lanes import (
     LANES,
     WIDE,
@@ -16,11 +16,12 @@ from ucanny_hpc.compiled.lanes import (
     nearest_integer,
 )
 from ucanny_hpc.compiled.memory import aligned_zeros, load, load_wide, prefetch, store
-from ucanny_hpc.compiled.rows import Blocks, Ring, blocks_in, make_ring, place, position, row_start
+from ucanny_hpc.compiled.rows import Blocks, Ring, blocks_in, make_ring, position, row_start
 from ucanny_hpc.sampling.hypercube import Design, jitter_of, normal_deviate, tail_depth, tails
 from ucanny_hpc.sampling.strata import Strata, find_strata, make_strata
 
 UNPERTURBED = -1
+_AT_ONCE = 48  # blocks, whose scratch space stays in the nearest cache
 
 
 class Quantiser(NamedTuple):
@@ -50,7 +51,7 @@ class NoisyImage(NamedTuple):
 
 class NoiseScratch(NamedTuple):
     strata: Strata
-    depths: np.ndarray  # these two make the deviates of one strip's blocks
+    depths: np.ndarray  # these two make the deviates of a few blocks
     differences: np.ndarray
     white: Ring
     half_correlated: Halfway
@@ -60,10 +61,9 @@ class NoiseScratch(NamedTuple):
 def make_noise_scratch(image: NoisyImage, strip: int) -> NoiseScratch:
     taps, blocks = len(image.correlation), len(image.field_blocks.rows)
     width = image.width + taps
-    strip_blocks = min(blocks, strip * (width // LANES + 2))
-    depths, differences = aligned_zeros((2, strip_blocks * LANES + WIDE), np.float32)
+    depths, differences = aligned_zeros((2, _AT_ONCE * LANES), np.float32)
     return NoiseScratch(
-        make_strata(image.design, blocks, strip_blocks),
+        make_strata(image.design, blocks, _AT_ONCE),
         depths,
         differences,
         make_ring(strip + taps + 2 * BAND if taps > 1 else 1, width),
@@ -79,13 +79,21 @@ def noise_lead(image: NoisyImage) -> int:
 
 
 @inline
-def _pitches(image: NoisyImage) -> tuple[int, int]:
-    """From one row of the values to the next, and of the deviations."""
-    pitch = image.values.shape[1]
-    return pitch, pitch if len(image.deviation) > 1 else 0
+def _deviation_at(image: NoisyImage, y: int, x: int) -> int:
+    return y * (image.values.shape[1] if len(image.deviation) > 1 else 0) + x
 
 
-@kernel
+@inline
+def perturb(image: NoisyImage, y: int, x: int, deviate: Lanes) -> Lanes:
+    """The noisy pixels from (y, x) on."""
+    deviation, quantiser = load(image.deviation, _deviation_at(image, y, x)), image.quantiser
+    value = multiply_add(deviate, deviation, load(image.values, y * image.values.shape[1] + x))
+    if quantiser.on:
+        return minimum(maximum(nearest_integer(value), quantiser.lowest), quantiser.highest)
+    return value
+
+
+@inline
 def _draw_tails(
     image: NoisyImage, sample: int, scratch: NoiseScratch, first: int, stop: int
 ) -> None:
@@ -98,51 +106,29 @@ def _draw_tails(
         product, difference = tails(design, load_wide(strata.values, values + at), jitter)
         store(scratch.depths, at, product)
         store(scratch.differences, at, difference)
-    deviation_pitch = _pitches(image)[1]
-    for block in range(first, stop):
-        at = (block - first) * LANES
+    for at in range(0, pixels, LANES):
         store(scratch.depths, at, tail_depth(load(scratch.depths, at)))
         # Memory is idle during this arithmetic, so fetch what is needed next.
-        y, x = position(image.field_blocks, block)
-        prefetch(image.deviation, y * deviation_pitch + x, LANES)
         prefetch(strata.values, values + pixels + at, LANES)
         prefetch(strata.keys, keys + pixels + at, LANES)
 
 
-@inline
-def _white_deviates(scratch: NoiseScratch, index: int) -> Lanes:
-    at = index * LANES
-    return normal_deviate(load(scratch.depths, at), load(scratch.differences, at))
-
-
-@inline
-def _draw_deviates(
-    image: NoisyImage, sample: int, scratch: NoiseScratch, top: int, bottom: int
+@kernel
+def _draw_rows(
+    image: NoisyImage, sample: int, scratch: NoiseScratch, top: int, bottom: int, target: Ring
 ) -> None:
-    mask, blocks, lead = image.correlation, image.field_blocks, noise_lead(image)
-    first, stop = blocks_in(blocks, top + lead, bottom + lead)
-    _draw_tails(image, sample, scratch, first, stop)
-    if lead:
-        white, half = scratch.white, scratch.half_correlated
+    """Write the white field's deviates or, if the noise is white, the noisy image."""
+    blocks, white = image.field_blocks, len(image.correlation) == 1
+    begin, end = blocks_in(blocks, top, bottom)
+    for first in range(begin, end, _AT_ONCE):
+        stop = min(first + _AT_ONCE, end)
+        _draw_tails(image, sample, scratch, first, stop)
         for block in range(first, stop):
-            store(
-                white.values, place(white, blocks, block), _white_deviates(scratch, block - first)
-            )
-        filter_down(
-            white, mask, blocks, top + lead // 2, bottom + lead // 2, half, white.values, int64(-1)
-        )
-        filter_along(half, mask, blocks, top + lead // 2, bottom + lead // 2, scratch.deviates)
-
-
-@inline
-def perturb(image: NoisyImage, y: int, x: int, deviate: Lanes) -> Lanes:
-    """The noisy pixels from (y, x) on."""
-    (pitch, deviation_pitch), quantiser = _pitches(image), image.quantiser
-    deviation = load(image.deviation, y * deviation_pitch + x)
-    value = multiply_add(deviate, deviation, load(image.values, y * pitch + x))
-    if quantiser.on:
-        return minimum(maximum(nearest_integer(value), quantiser.lowest), quantiser.highest)
-    return value
+            (y, x), at = position(blocks, block), (block - first) * LANES
+            value = normal_deviate(load(scratch.depths, at), load(scratch.differences, at))
+            if white:
+                value = perturb(image, y, x, value)
+            store(target.values, row_start(target, y) + x, value)
 
 
 @kernel
@@ -153,17 +139,21 @@ def perturb_rows(
 
     Strips are whole bands and come in order, from row -noise_lead(image).
     """
-    reach, deviates = len(image.correlation) // 2, scratch.deviates
+    mask, field, lead = image.correlation, image.field_blocks, noise_lead(image)
+    reach, half, deviates = len(mask) // 2, scratch.half_correlated, scratch.deviates
     if sample != UNPERTURBED:
-        _draw_deviates(image, sample, scratch, top, bottom)
-    first, stop = blocks_in(image.blocks, top, bottom)
-    for block in range(first, stop):
+        white = scratch.white if lead else target
+        _draw_rows(image, sample, scratch, top + lead, bottom + lead, white)
+        if not lead:
+            return
+        rows = top + lead // 2, bottom + lead // 2
+        filter_down(white, mask, field, *rows, half, image.deviation, -lead // 2)
+        filter_along(half, mask, field, *rows, deviates)
+    for block in range(*blocks_in(image.blocks, top, bottom)):
         y, x = position(image.blocks, block)
         if sample == UNPERTURBED:
             value = load(image.values, y * image.values.shape[1] + x)
-        elif reach:
+        else:
             deviate = load(deviates.values, row_start(deviates, y + reach) + reach + x)
             value = perturb(image, y, x, deviate)
-        else:
-            value = perturb(image, y, x, _white_deviates(scratch, block - first))
         store(target.values, row_start(target, y) + x, value)

@@ -23,11 +23,11 @@ from ucanny_hpc.compiled.memory import aligned_zeros, load_wide, prefetch, store
 from ucanny_hpc.compiled.rows import Blocks, four_from, position
 from ucanny_hpc.sampling.hypercube import Design, add_modulo, batch_words, permute, round_words
 
-_MOST_SAMPLES, _MOST_BYTES = 20, 2**26
+_MOST_SAMPLES, _MOST_BYTES = 34, 2**26
 
 
 class Strata(NamedTuple):
-    """One thread's strata and keys, block after block: of the whole image, or of one strip."""
+    """One thread's strata and keys, block after block: of the whole image, or of a few blocks."""
 
     values: np.ndarray  # a row for each sample
     keys: np.ndarray
@@ -36,11 +36,11 @@ class Strata(NamedTuple):
     whole: bool
 
 
-def make_strata(design: Design, blocks: int, strip_blocks: int) -> Strata:
+def make_strata(design: Design, blocks: int, at_once: int) -> Strata:
     dtype = np.dtype(np.uint16 if design.size <= 2**15 else np.uint32)
     samples = min(design.size, _MOST_SAMPLES, _MOST_BYTES // (dtype.itemsize * LANES * blocks + 1))
     # An odd number of cache lines keeps the rows in different cache sets.
-    pixels = (((blocks if samples > 1 else strip_blocks) + 4) | 1) * LANES
+    pixels = (((blocks if samples > 1 else at_once) + 4) | 1) * LANES
     return Strata(
         aligned_zeros((max(samples + samples % 2, 2), pixels), dtype),
         aligned_zeros((pixels,), np.uint32),

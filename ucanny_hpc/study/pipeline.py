@@ -82,8 +82,7 @@ class Pipeline:
         steps = math.ceil(math.log(sigma.highest / sigma.lowest) / math.log(1.2))
         masks = self.masks(np.geomspace(sigma.lowest, sigma.highest, 2 * steps + 1))
         lowest = min(threshold.lowest for threshold in thresholds) * self.threshold_unit
-        # Closing adds pixels beside an edge, and the area reads two pixels past them.
-        return skip_quiet_blocks(self.detector, masks, lowest, settings.closing + 2)
+        return skip_quiet_blocks(self.detector, masks, lowest)
 
     def masks(self, sigmas: np.ndarray) -> np.ndarray:
         return make_masks(self._settings.filter, sigmas / self.rebin, self.taps)
