@@ -17,12 +17,13 @@ from ucanny_hpc.compiled.lanes import (
     Lanes,
     maximum,
     minimum,
+    to_doubles,
     to_floats,
     where,
 )
 from ucanny_hpc.compiled.memory import gather, gather_four_bytes, load, prefetch, store
 from ucanny_hpc.edges.directions import ANGLES, STEEP, slope_of
-from ucanny_hpc.edges.grid import Grid
+from ucanny_hpc.edges.grid import Grid, position, positions
 from ucanny_hpc.edges.planes import Planes
 from ucanny_hpc.layers.outlines import Outlines
 from ucanny_hpc.layers.profiles import LAG, excess_area, scatter_weight
@@ -42,12 +43,13 @@ class Peaks(NamedTuple):
     shift_x: np.ndarray
     log_sharpness: np.ndarray  # -log2(w^2), or NO_PEAK
     direction: np.ndarray
+    terms: np.ndarray  # scratch space
 
 
 def make_peaks(capacity: int) -> Peaks:
     size = capacity + LANES
     shift_y, shift_x, log_sharpness = np.zeros((3, size), np.float32)
-    return Peaks(shift_y, shift_x, log_sharpness, np.zeros(size, np.uint8))
+    return Peaks(shift_y, shift_x, log_sharpness, np.zeros(size, np.uint8), np.zeros(LANES))
 
 
 @inline
@@ -60,6 +62,7 @@ def _locate_peaks(
     grid: Grid,
     planes: Planes,
     lag: float,
+    in_colour: bool,
     points: np.ndarray,
     count: int,
     low: float,
@@ -76,7 +79,7 @@ def _locate_peaks(
         pixel = load(points, start)
         # A straight bridge or cut has no ridge under it, and stays where it was drawn.
         here = gather(magnitude, pixel)
-        on_ridge = gather(planes.magnitude, pixel) > low
+        on_ridge = (gather(planes.magnitude, pixel) if in_colour else here) > low
         code = where(on_ridge, gather_four_bytes(direction, pixel) & 255, 0)
         steep = (code & STEEP) != 0
         step = where(steep, grid.stride, 1)
@@ -106,17 +109,27 @@ def _locate_peaks(
 
 
 @inline
-def _polygon_area(points: np.ndarray, stride: int, peaks: Peaks, first: int, stop: int) -> float:
-    y = x = 0
-    last_y, last_x = np.float64(peaks.shift_y[stop - 1]), np.float64(peaks.shift_x[stop - 1])
-    previous, twice = points[stop - 1], 0.0
-    for k in range(np.uint64(first), np.uint64(stop)):
-        step, previous = points[k] - previous, points[k]
-        rows = int64(step > 1) - int64(step < -1)
-        y, x = y + rows, x + step - rows * stride
-        next_y, next_x = y + np.float64(peaks.shift_y[k]), x + np.float64(peaks.shift_x[k])
-        twice += last_x * next_y - next_x * last_y
-        last_y, last_x = next_y, next_x
+def _corners(
+    grid: Grid, points: np.ndarray, peaks: Peaks, start: int, origin: tuple[int, int]
+) -> tuple[Lanes, Lanes]:
+    y, x = positions(grid, load(points, start))
+    return (
+        to_doubles(y - origin[0]) + to_doubles(load(peaks.shift_y, start)),
+        to_doubles(x - origin[1]) + to_doubles(load(peaks.shift_x, start)),
+    )
+
+
+@inline
+def _polygon_area(grid: Grid, points: np.ndarray, peaks: Peaks, first: int, stop: int) -> float:
+    origin, (y, x) = position(grid, points[stop - 1]), position(grid, points[first])
+    next_y, next_x = y - origin[0] + peaks.shift_y[first], x - origin[1] + peaks.shift_x[first]
+    twice = peaks.shift_x[stop - 1] * next_y - next_x * peaks.shift_y[stop - 1]
+    for start in range(first, stop - 1, LANES):
+        y0, x0 = _corners(grid, points, peaks, start, origin)
+        y1, x1 = _corners(grid, points, peaks, start + 1, origin)
+        store(peaks.terms, 0, x0 * y1 - x1 * y0)
+        for lane in range(min(LANES, stop - 1 - start)):
+            twice += peaks.terms[lane]
     return twice / 2
 
 
@@ -147,6 +160,7 @@ def measure_areas(
     grid: Grid,
     planes: Planes,
     profile: np.ndarray,
+    in_colour: bool,
     regions: Regions,
     outlines: Outlines,
     low: float,
@@ -154,11 +168,11 @@ def measure_areas(
 ) -> None:
     """Set the area, the edge's variance and the bending of each kept region."""
     count = outlines.first[regions.total[0] + 1]
-    _locate_peaks(grid, planes, profile[LAG], outlines.points, count, low, peaks)
+    _locate_peaks(grid, planes, profile[LAG], in_colour, outlines.points, count, low, peaks)
     for region in range(1, regions.total[0] + 1):
         if regions.kept[region]:
             first, stop = outlines.first[region], outlines.first[region + 1]
-            polygon = max(_polygon_area(outlines.points, grid.stride, peaks, first, stop), 1.0)
+            polygon = max(_polygon_area(grid, outlines.points, peaks, first, stop), 1.0)
             variance, bending = _width_and_bending(peaks, first, stop, scatter_weight(profile))
             # The outline of a point has a share of 1/2, so more than that is not blur.
             share = min(np.pi * variance / polygon, 0.5)

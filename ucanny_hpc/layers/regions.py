@@ -5,7 +5,7 @@ stops. Even segments are walls and odd ones are runs of a region, so all work fr
 by the length of the edges and not by the number of pixels.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -224,9 +224,16 @@ def _paint(grid: Grid, bounds: np.ndarray, values: np.ndarray, image: np.ndarray
             x = stop
 
 
-def paint(grid: Grid, segments: Segments, values: np.ndarray, dtype: type) -> np.ndarray:
-    """Return a (y, x) image that holds values[k] throughout segment k."""
+def paint(
+    grid: Grid, segments: Segments, values: np.ndarray, dtype: type, over: np.ndarray | None = None
+) -> np.ndarray:
+    """Return a (y, x) image that holds values[k] throughout segment k.
+
+    It takes the place of the image `over`, if that came from here with the same type.
+    """
     size, unsigned = grid.height * grid.width, f"u{np.dtype(dtype).itemsize}"
-    image = np.empty(size + LANES, unsigned)
+    image: Any = (
+        np.empty(size + LANES, unsigned) if over is None or over.dtype != dtype else over.base
+    )
     _paint(grid, segments.bounds, values.astype(np.int32, copy=False), image)
     return image[:size].view(dtype).reshape(grid.height, grid.width)

@@ -138,6 +138,7 @@ def segment(detector: Detector, rules: Rules, draw: EdgeDraw, work: Workspace) -
     unit = detect_edges(detector, draw, work.rings, work.planes)
     low, high = draw.low * unit, draw.high * unit
     find_layers(detector, rules, low, high, work)
+    grid, planes, in_colour = detector.grid, work.planes, detector.colour.channels > 1
     measure_areas(
-        detector.grid, work.planes, draw.profile, work.regions, work.outlines, low, work.peaks
+        grid, planes, draw.profile, in_colour, work.regions, work.outlines, low, work.peaks
     )

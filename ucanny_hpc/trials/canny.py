@@ -52,10 +52,11 @@ class CannySamples:
         on_labels: Callable[[int, np.ndarray], None],
     ) -> Results:
         draws, results = self._lay_out(noise, scalars)
-        grid = self._pipeline.grid
+        grid, labels = self._pipeline.grid, None
         for row in range(kept):
             work = self._fill(draws, results, row, row + 1).work
-            on_labels(int(noise[row]), paint_labels(grid, work.segments, work.regions))
+            labels = paint_labels(grid, work.segments, work.regions, labels)
+            on_labels(int(noise[row]), labels)
         self._fill(draws, results, kept, len(noise))
         return results
 

@@ -52,11 +52,13 @@ def make_results(samples: int, layers: int) -> Results:
     return Results._make([*by_layer, np.empty((samples, len(FIGURES)))])
 
 
-def paint_labels(grid: Grid, segments: Segments, regions: Regions) -> np.ndarray:
+def paint_labels(
+    grid: Grid, segments: Segments, regions: Regions, over: np.ndarray | None = None
+) -> np.ndarray:
     # The store's own type spares a conversion, but a very large image needs the memory more.
     narrow = grid.height * grid.width > 2**24 and regions.total[0] < 2**16
     dtype = np.uint16 if narrow else np.uint32
-    return paint(grid, segments, segments.region, dtype)
+    return paint(grid, segments, segments.region, dtype, over)
 
 
 @kernel

@@ -38,7 +38,8 @@ class Trials:
     ) -> dict[str, np.ndarray]:
         """Return the store's per-sample variables for a range of samples.
 
-        The label image of each sample numbered below `keep` goes to `on_labels` as it is made.
+        The label image of each sample numbered below `keep` goes to `on_labels` as it is made,
+        and is then overwritten.
         """
         samples = np.arange(start, stop)
         scalars = self._method.draw(dict.fromkeys(GROUPS, samples))
