@@ -22,6 +22,11 @@ CONFIGURATION = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
+    # With one worker and no dashboard, these timers only take time from the samples.
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "1h",
+    "distributed.scheduler.work-stealing": False,
+    "distributed.scheduler.active-memory-manager.start": False,
     # A laptop that sleeps must not find its only worker declared dead.
     "distributed.scheduler.worker-ttl": None,
 }
