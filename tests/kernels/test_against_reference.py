@@ -97,7 +97,7 @@ def label_edges(edges):
     detector, _ = make_detector(
         study.image, None, Noise(), relative=True, connected=True, closing=0
     )
-    work = make_workspace(detector, 1, 4 * edges.size + 100, whole=False)
+    work = make_workspace(detector, 1, 4 * edges.size + 4096, whole=False)
     work.planes.edges[:] = pack_bits(detector.grid, edges)
     find_layers(detector, Pipeline(study, study.settings).rules, 0.0, 0.0, work)
     return [

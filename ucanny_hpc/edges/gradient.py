@@ -7,6 +7,7 @@ import numpy as np
 from ucanny_hpc.compiled.bits import load_bits
 from ucanny_hpc.compiled.jit import inline, int64, kernel
 from ucanny_hpc.compiled.lanes import (
+    LANES,
     Lanes,
     maximum,
     multiply_add,
@@ -15,7 +16,7 @@ from ucanny_hpc.compiled.lanes import (
     unpack,
     where,
 )
-from ucanny_hpc.compiled.memory import load, store
+from ucanny_hpc.compiled.memory import load, prefetch, store
 from ucanny_hpc.compiled.rows import Ring, blocks_of, row_start
 from ucanny_hpc.edges.colour import CHANNELS, RGB, Colour
 from ucanny_hpc.edges.directions import encode_direction, exact_slope
@@ -130,6 +131,8 @@ def _fill_row(
     for block in blocks_of(blocks, y):
         x = int64(blocks.columns[block])
         rows, pixel = (above + x, centre + x, below + x), pixel_at(grid, y, x)
+        prefetch(planes.magnitude, pixel + 4 * grid.stride, LANES)
+        prefetch(planes.direction, pixel + 4 * grid.stride, LANES)
         known = unpack(load_bits(coverage.computed, pixel))
         slope = fill_gradient(filtered, colour, rows, known, planes, pixel)[1]
         if len(slopes.values) > 1:

@@ -99,7 +99,7 @@ def trace_loop(
     """Trace the boundary that a run ends on: for a region's first run, the outer one.
 
     Return it, and by how many points its convex stretches exceed its concave ones. The frame and
-    the mask count as straight. It needs `span` free entries before `first`, and takes as many after.
+    the mask count as straight. It uses `span` more entries on either side.
     """
     points = loops.points[: max(len(loops.points) - span, 0)]
     stop = trace_boundary(segments, outlines.steps, run + 1, points, loops.passed, first)[0]

@@ -43,8 +43,8 @@ def read_labels(
     segments = make_segments(grid, len(bounds))
     segments.total[0] = len(region)
     words = np.packbits(changes, bitorder="little").view("<u4")
-    segments.index[:] = words
-    segments.index[1:] |= np.cumsum(np.bitwise_count(words[:-1]), dtype=np.int64) << 32
+    segments.directory[:] = words
+    segments.directory[1:] |= np.cumsum(np.bitwise_count(words[:-1]), dtype=np.int64) << 32
     segments.bounds[:] = bounds
     segments.region[:-1] = region
     segments.owner[:-1] = region * regions.kept[region]

@@ -228,8 +228,8 @@ def _find_borders(
 ) -> tuple[int, int]:
     """Return the numbers of borders and of edge pixels. Junctions belong to no border."""
     count, edges, divides = 0, _list_edges(segments, measured, graph.pixels), graph.divides
-    for slot in range(_RECENT):
-        graph.recent[slot] = 0
+    for entry in range(_RECENT):
+        graph.recent[entry] = 0
     for start in range(0, edges, _AT_ONCE):
         size = min(_AT_ONCE, edges - start)
         for at in range(0, size, LANES):
@@ -247,7 +247,7 @@ def _find_borders(
             border_of[at] = graph.recent[slot]
         for at, number in enumerate(border_of):
             border = graph.borders[np.uint64(number)]
-            _add_pixels(border, divides.y[at], divides.x[at], 1.0, -0.0)
+            _add_pixels(border, divides.y[at], divides.x[at], 1.0, -0.0)  # adding -0 is free
             border["gradient"] += abs(divides.flux[at])
             border["flux"] += divides.flux[at]
     return count, edges

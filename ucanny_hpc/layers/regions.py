@@ -37,7 +37,7 @@ class Segments(NamedTuple):
     walls: np.ndarray  # bit plane
     # For each 32 pixels: in the low half, which of them begin a segment; in the high, how many
     # earlier pixels do.
-    index: np.ndarray
+    directory: np.ndarray
     bounds: np.ndarray
     region: np.ndarray  # 0 for a wall
     owner: np.ndarray  # the innermost kept region around it, holes filled; 0 for none
@@ -75,7 +75,7 @@ def make_regions(capacity: int) -> Regions:
 
 @inline
 def segment_at(segments: Segments, pixel: int) -> int:
-    entry = segments.index[np.uint64(pixel >> 5)]
+    entry = segments.directory[np.uint64(pixel >> 5)]
     return (entry >> 32) + count_bits(entry << (63 - (pixel & 31)))
 
 
@@ -87,8 +87,8 @@ def region_at(segments: Segments, pixel: int) -> int:
 @inline
 def segments_at(segments: Segments, pixels: Lanes) -> Lanes:
     """Pixels outside the plane give some segment."""
-    pixels = minimum(maximum(pixels, 0), 32 * len(segments.index) - 1)
-    entry = gather(segments.index, pixels >> 5)
+    pixels = minimum(maximum(pixels, 0), 32 * len(segments.directory) - 1)
+    entry = gather(segments.directory, pixels >> 5)
     return to_integers(entry >> 32) + bits_set(to_integers(entry) << ((pixels & 31) ^ 31))
 
 
@@ -100,24 +100,24 @@ def load_runs(array: np.ndarray, run: int) -> tuple[Lanes, Lanes]:
 
 @kernel
 def _cut_into_segments(closed: np.ndarray, measured: np.ndarray, segments: Segments) -> None:
-    count, bounds, index = 0, segments.bounds[1:], segments.index
-    # Until its entries are made, each stretch of the index holds its words' counts and changes.
+    count, bounds, directory = 0, segments.bounds[1:], segments.directory
+    # Until its entries are made, each stretch of the directory holds its words' counts and changes.
     for start in range(0, len(closed), LANES):
         walls = load(closed, start) | load(measured, start) ^ -1
         before = load(closed, start - 1) | load(measured, start - 1) ^ -1
         store(segments.walls, start, walls)
-        store(index, 2 * start + LANES, walls ^ (walls << 1 | before >> 63))
+        store(directory, 2 * start + LANES, walls ^ (walls << 1 | before >> 63))
     for start in range(0, len(closed), LANES):
         if count + 64 * LANES + WIDE > len(bounds):
             raise ScratchFull
         for word in range(start, start + LANES):
-            index[np.uint64(start + word)] = count
-            count = list_bits(index[np.uint64(start + word + LANES)], 64 * word, bounds, count)
-    for start in range(0, len(index), 2 * LANES):
-        earlier, changes = load(index, start), load(index, start + LANES)
+            directory[np.uint64(start + word)] = count
+            count = list_bits(directory[np.uint64(start + word + LANES)], 64 * word, bounds, count)
+    for start in range(0, len(directory), 2 * LANES):
+        earlier, changes = load(directory, start), load(directory, start + LANES)
         front = changes & 0xFFFFFFFF
         back = (earlier + bits_set(front)) << 32 | changes >> 32
-        store(index, start, interleave(earlier << 32 | front, back))
+        store(directory, start, interleave(earlier << 32 | front, back))
     bounds[count], segments.total[0] = 64 * len(closed), count + 1
 
 
@@ -143,11 +143,11 @@ def _label_downward(grid: Grid, segments: Segments) -> tuple[int, int]:
         store(label, start, interleave(where(first <= last, first, run), 0 * run))
         store(segments.next_run, start, interleave(first, last))
         forks = list_lanes((first + 2 <= last) & (run < total), start // 2, segments.forks, forks)
-    for run in range(np.uint64(1), np.uint64(total), np.uint64(2)):
-        above = label[run]
-        label[run] = labels + 1
-        label[run] = label[np.uint64(above)]
-        labels += above == int64(run)
+    for run in range(1, total, 2):
+        above = label[np.uint64(run)]
+        label[np.uint64(run)] = labels + 1
+        label[np.uint64(run)] = label[np.uint64(above)]
+        labels += above == run
     return labels, forks
 
 
@@ -183,9 +183,8 @@ def _chain_runs(segments: Segments, regions: Regions) -> None:
     for region in range(regions.total[0] + 1):
         regions.first_run[region], regions.cut[region] = 0, False
     for run in range(segments.total[0] - 2, 0, -2):
-        region = np.uint64(segments.region[np.uint64(run)])
-        segments.next_run[np.uint64(run)] = regions.first_run[region]
-        regions.first_run[region] = run
+        own = np.uint64(segments.region[np.uint64(run)])
+        segments.next_run[np.uint64(run)], regions.first_run[own] = regions.first_run[own], run
 
 
 @kernel

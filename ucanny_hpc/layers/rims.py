@@ -10,13 +10,12 @@ import numpy as np
 
 
 def with_edges(labels: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """Change the labels in place, and return them."""
     (y, x), (height, width) = np.divmod(np.flatnonzero(edges), edges.shape[1]), edges.shape
     rows = (y - 1).clip(0), y, (y + 1).clip(max=height - 1)
     columns = (x - 1).clip(0), x, (x + 1).clip(max=width - 1)
-    around = (labels[row, column] for row in rows for column in columns)
-    labels[y, x] = functools.reduce(np.maximum, around)
-    return labels
+    around, widened = (labels[row, column] for row in rows for column in columns), labels.copy()
+    widened[y, x] = functools.reduce(np.maximum, around)
+    return widened
 
 
 def without_edges(labels: np.ndarray, parent_layer: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ from ucanny_hpc.sampling.hypercube import Design, jitter_of, normal_deviate, tai
 from ucanny_hpc.sampling.strata import Strata, find_strata, make_strata
 
 UNPERTURBED = -1
+_MOST_CACHED = 2**21  # pixels; a larger image comes from main memory in every sample
 _AT_ONCE = 48  # blocks, whose scratch space stays in the nearest cache
 
 
@@ -126,6 +127,8 @@ def _draw_rows(
         for block in range(first, stop):
             (y, x), at = position(blocks, block), (block - first) * LANES
             value = normal_deviate(load(scratch.depths, at), load(scratch.differences, at))
+            if image.values.size > _MOST_CACHED:
+                prefetch(image.values, (y + 2) * image.values.shape[1] + x, LANES)
             if white:
                 value = perturb(image, y, x, value)
             store(target.values, row_start(target, y) + x, value)
