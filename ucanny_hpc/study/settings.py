@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.images.crop import Crop
 from ucanny_hpc.images.units import PixelSize
-from ucanny_hpc.parsing import fold, match_keys, to_fraction
+from ucanny_hpc.parsing import match_keys, to_fraction
 from ucanny_hpc.sampling.distributions import Distribution
 from ucanny_hpc.study import limits
 from ucanny_hpc.study.segmenter import Segmenter
@@ -66,12 +66,6 @@ def _scale_uncertainty(value: Any) -> float:
 
 def _profile(value: Any) -> str:
     return to_plain(file_path(value))
-
-
-def _device(value: Any) -> str:
-    if fold(str(value)) != "cpu":
-        raise InputError(f"this version runs on the CPU alone, not on {value!r}. Set it to cpu")
-    return "cpu"
 
 
 class Settings(BaseModel):
@@ -210,13 +204,13 @@ class Settings(BaseModel):
         "local", "local, or the YAML profile of a SLURM site."
     )
     workers: Annotated[int | None, read_as(integer(1, limits.MAX_WORKERS), "none", "auto")] = (
-        _setting(None, "Number of workers. By default one for each allowed CPU.")
+        _setting(None, "Number of workers. By default one for each allowed CPU, or GPU.")
     )
     chunk_size: Annotated[int | None, read_as(integer(1, limits.MAX_SAMPLES), "none", "auto")] = (
         _setting(None, "Samples in one task. By default it follows the cost of a sample.")
     )
-    device: Annotated[str, read_as(_device)] = _setting(
-        "cpu", "What computes the samples. Only cpu is available."
+    device: Annotated[str, choice("cpu", "cuda")] = _setting(
+        "cpu", "What computes the samples: cpu, or cuda for NVIDIA GPUs."
     )
 
     def __init__(self, /, **values: Any) -> None:
@@ -252,6 +246,19 @@ class Settings(BaseModel):
         if self.budget and self.most_samples > limits.MAX_BUDGET_SAMPLES:
             raise InputError(f"a budget has at most {limits.MAX_BUDGET_SAMPLES:,} samples")
         return self
+
+    @model_validator(mode="after")
+    def _check_device(self) -> Self:
+        if self.on_gpu and self.segmenter:
+            raise InputError(
+                "device cuda runs Canny, and cannot run a segmenter. Set device to cpu; the "
+                "segmenter itself may still use a GPU"
+            )
+        return self
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.device == "cuda"
 
     @property
     def most_samples(self) -> int:
