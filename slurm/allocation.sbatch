@@ -6,6 +6,10 @@
 #
 # Two tasks become the scheduler and the driver, and each other task a worker. If the job ends
 # early, its output says why, and the same command resumes the run.
+#
+# For GPUs, give each node two more tasks than GPUs. A task that finds no GPU left ends at once.
+#
+#   sbatch --gres=gpu:4 --ntasks-per-node=6 allocation.sbatch study.toml -o results.zarr --device cuda
 
 #SBATCH --job-name=ucanny
 #SBATCH --output=ucanny-%j.log
@@ -21,5 +25,5 @@ set -eu
 private=$(mktemp -d "${SHARED_TEMP_DIRECTORY:-$HOME}/.ucanny-XXXXXXXX")
 trap 'rm -rf "$private"' EXIT
 
-srun --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit \
+srun --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit --wait=0 \
     ucanny allocation --private-folder "$private" "$@"

@@ -39,6 +39,8 @@ start)
     chmod 755 "$folder" # munged insists
     sed "s|@FOLDER@|$folder|g; s|@HOST@|$(hostname -s)|g; s|@USER@|$(id -un)|g" \
         "$(dirname "$0")/slurm.conf.in" >"$SLURM_CONF"
+    # Two harmless devices stand in for each node's GPUs, so that jobs can ask for them.
+    echo "Name=gpu Type=fake File=/dev/null,/dev/zero" >"$folder/gres.conf"
     mungekey --create --force --keyfile "$folder/munge.key"
     unshare --net "$0" daemons "$folder"
     if ! eventually all_idle; then

@@ -134,11 +134,11 @@ def test_a_script_needs_no_main_guard_and_help_imports_nothing_heavy(image, tmp_
     assert "Warning" not in result.stderr
 
 
-def test_the_cpu_is_the_only_device_and_the_store_records_it(image, tmp_path, ucanny):
+def test_the_store_records_its_device(image, tmp_path, ucanny):
     store = tmp_path / "a.zarr"
-    status, _, errors = ucanny("run", image, "-o", store, *flags(device="cuda"))
+    status, _, errors = ucanny("run", image, "-o", store, *flags(device="tpu"))
     assert (status, store.exists()) == (2, False)
-    assert "device: this version runs on the CPU alone" in errors
+    assert "device: 'tpu' is not known" in errors
     assert ucanny("run", image, "-o", store, *flags(device="cpu"))[0] == 0
     assert '"device": "cpu"' in plain(store).attrs["settings"]
 

@@ -3,7 +3,9 @@ from pathlib import Path
 import pytest
 
 from ucanny_hpc.cluster.slurm.commands import seconds
+from ucanny_hpc.cluster.slurm.ledger import Ledger
 from ucanny_hpc.cluster.slurm.profile import read_profile
+from ucanny_hpc.cluster.slurm.scripts import driver_batch, worker_batch
 from ucanny_hpc.errors import InputError
 
 SHIPPED = sorted((Path(__file__).parents[2] / "slurm").rglob("*.yaml"))
@@ -57,6 +59,11 @@ def test_unquoted_values_keep_their_text(read):
         (LEAST + "scheduler-options: {dashboard_address: '0.0.0.0:8787'}", "on loopback"),
         (LEAST + "log-directory: $NO_SUCH_VARIABLE/logs", "NO_SUCH_VARIABLE.* is not set"),
         ("cores: 8\nmemory: 16", "memory: expected a size with its unit"),
+        (LEAST + "gpus: 2\nprocesses: 4", "one process for each of its `gpus`"),
+        (LEAST + "gpus: 9", "Set `cores` to 9 or more"),
+        (LEAST + "gpu-type: h100", "needs a number of GPUs"),
+        (LEAST + "gpus: 1\ngpu-type: a --exclusive", "gpu-type: expected one name"),
+        (LEAST + "gres: gpu:1", "Use 'gpus'"),
         ("cores: 8", "memory: 32 GB"),
         ("cores = 8", "Expected lines of 'key: value'"),
         ("driver:\n\tcores: 8", "not valid YAML"),
@@ -73,6 +80,25 @@ def test_number_of_jobs(read):
     assert read(LEAST + "jobs: 5").job_count(None) == 5
     assert read(LEAST + "jobs: 5").job_count(workers=17) == 3
     assert read(LEAST + "processes: 4\nn_workers: 12").job_count(None) == 3
+
+
+def test_workers_count_gpus_in_a_gpu_profile(read):
+    profile = read(LEAST + "gpus: 3")
+    assert (profile.job_count(workers=7), profile.total_cores(workers=7)) == (3, 9)
+
+
+def test_only_workers_ask_for_gpus(read, tmp_path):
+    profile, ledger = read(LEAST + "gpus: 3\ngpu-type: h100"), Ledger(tmp_path)
+    script = worker_batch(profile, ledger).script
+    assert "#SBATCH --gres=gpu:h100:3\n" in script and "#SBATCH --cpus-per-task=8\n" in script
+    assert "--nthreads 1 " in script and "--nworkers 3 " in script
+    assert "gres" not in driver_batch(profile, ledger, "module", {}, None).script
+
+
+def test_a_site_may_ask_for_gpus_in_its_own_way(read, tmp_path):
+    own = "gpus: 1\njob-directives-skip: [--gres]\njob-extra-directives: [--gpus-per-node=1]"
+    script = worker_batch(read(LEAST + own), Ledger(tmp_path)).script
+    assert "--gres" not in script and "#SBATCH --gpus-per-node=1\n" in script
 
 
 def test_driver_is_small_and_inherits_the_rest(read):

@@ -3,6 +3,7 @@
 import math
 import os
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -55,6 +56,8 @@ def describe_plan(plan: Plan, store: str | os.PathLike[str]) -> str:
         f"Store size: about {format_bytes(round(size))} in {round(files):,} files",
         f"Estimated from a short trial of {count(len(costs), 'case')} on this machine.",
     ]
+    if settings.on_gpu:
+        lines.append("The trial ran on a CPU. For the time on a GPU, run a few tasks there.")
     if any(case.settings.digits for case in cases):
         most = sum(case.settings.most_samples for case in cases)
         lines.append(
@@ -71,11 +74,13 @@ def describe_plan(plan: Plan, store: str | os.PathLike[str]) -> str:
 def _try_case(case: Case, fewest_tasks: int) -> tuple[float, float, float, float]:
     """Return a case's tasks, seconds of one core, bytes and files."""
     study = prepare(case.source, case.settings)
-    samples, trials = case.settings.samples, make_trials(study)
+    # A login node has no GPU.
+    on_cpu = replace(study, settings=study.settings.replace(device="cpu"))
+    samples, trials = case.settings.samples, make_trials(on_cpu)
     label_sizes = []
     # This first sample also compiles, or loads, the kernels.
     trials.run(0, 1, keep=1, on_labels=lambda _, labels: label_sizes.append(len(compress(labels))))
-    tried = math.ceil(TRIAL_SECONDS / seconds_per_sample(study))
+    tried = math.ceil(TRIAL_SECONDS / seconds_per_sample(on_cpu))
     began = time.thread_time()
     results = trials.run(0, tried)
     seconds = (time.thread_time() - began) / tried * samples

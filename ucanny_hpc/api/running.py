@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from ucanny_hpc.cluster.backend import Backend, BackendFactory
 from ucanny_hpc.cluster.chunking import planned_cores, tasks_per_case
 from ucanny_hpc.cluster.driver import Driver, Outcome
-from ucanny_hpc.cluster.local import local_backend
+from ucanny_hpc.cluster.gpus import local_gpu_count, require_own_gpus
+from ucanny_hpc.cluster.local import core_count, local_backend
 from ucanny_hpc.cluster.progress import Meter
 from ucanny_hpc.cluster.signals import raise_if_stopped, stop_on_signals
 from ucanny_hpc.cluster.slurm.ledger import clear_leftovers
@@ -23,6 +24,7 @@ from ucanny_hpc.store.sweep import SweepRoot
 from ucanny_hpc.study.files import load as load_plan
 from ucanny_hpc.study.prepare import prepare
 from ucanny_hpc.study.segmenter_code import pin_sources
+from ucanny_hpc.study.settings import Settings
 from ucanny_hpc.study.sweep import Plan
 
 if TYPE_CHECKING:
@@ -60,6 +62,8 @@ def run(
     elif plan.settings.cluster != "local":
         raise InputError('Give a client or a cluster profile, not both. Set cluster="local".')
     else:
+        if plan.settings.on_gpu:
+            require_own_gpus(client)
         cores = plan.settings.workers or sum(client.nthreads().values())
         execute(
             plan,
@@ -85,6 +89,9 @@ def execute(
     """Bring a store up to a plan. By default the plan's `cluster` and `workers` say where."""
     folder = store_path(store)
     plan = pin_sources(plan)
+    if backend is None:
+        backend, planned = _default_backend(plan.settings)
+        cores = cores or planned
     fewest_tasks = tasks_per_case(cores or planned_cores(plan.settings), len(plan.cases))
     with (
         stop_on_signals(),
@@ -96,7 +103,7 @@ def execute(
         stored = None if overwrite else find_group(folder)
         if stored is not None:
             require_equal(folder, _kind(is_sweep(stored)), _kind(plan.is_sweep))
-        drive = _driver(permit, backend or _default_backend(plan), meter)
+        drive = _driver(permit, backend, meter)
         if plan.is_sweep:
             root = _start_sweep(folder, plan, stored, overwrite)
             with drive as driver:
@@ -161,13 +168,15 @@ def _driver(permit: Permit, factory: BackendFactory, meter: Meter) -> Iterator[D
             permit.withdraw()
 
 
-def _default_backend(plan: Plan) -> BackendFactory:
-    cluster, workers = plan.settings.cluster, plan.settings.workers
+def _default_backend(settings: Settings) -> tuple[BackendFactory, int]:
+    """Return where the settings say to run, and how many cores or GPUs are there."""
+    cluster, workers = settings.cluster, settings.workers
     if cluster == "local":
-        return lambda state: local_backend(workers)
+        threads = local_gpu_count(workers) if settings.on_gpu else core_count(workers)
+        return lambda state: local_backend(threads, on_gpu=settings.on_gpu), threads
     from ucanny_hpc.cluster.slurm.backend import slurm_backend
 
-    return lambda state: slurm_backend(Path(cluster), workers, state)
+    return lambda state: slurm_backend(Path(cluster), workers, state), planned_cores(settings)
 
 
 @contextlib.contextmanager

@@ -14,7 +14,7 @@ from ucanny_hpc.cluster.signals import Stopped, stop_on_signals
 from ucanny_hpc.cluster.slurm import relay
 from ucanny_hpc.cluster.slurm.backend import check_profile, supervised_jobs
 from ucanny_hpc.cluster.slurm.ledger import clear_leftovers
-from ucanny_hpc.cluster.slurm.profile import read_profile
+from ucanny_hpc.cluster.slurm.profile import profile_for
 from ucanny_hpc.errors import InputError, UcannyError
 from ucanny_hpc.store.attributes import require_same_study
 from ucanny_hpc.store.folder import claim, explained_write_errors, store_path
@@ -42,7 +42,7 @@ def submit(plan: Plan, store: str | os.PathLike[str], *, overwrite: bool = False
         [case.name, str(case.source), case.settings.to_typed(), case.swept] for case in plan.cases
     ]
     text = json.dumps(cases).encode()
-    profile = read_profile(Path(plan.settings.cluster))
+    profile = profile_for(plan.settings)
     request = relay.Request(str(folder), profile, hashlib.sha256(text).hexdigest(), overwrite)
     ledger = request.ledger
     check_profile(request.profile, ledger)

@@ -34,7 +34,7 @@ def allocation(
         from ucanny_hpc.study.files import load
 
         plan = load(source, settings)
-        with tasks.drive(private_folder) as backend:
+        with tasks.drive(private_folder, on_gpu=plan.settings.on_gpu) as backend:
             outcome = execute(
                 plan,
                 output,

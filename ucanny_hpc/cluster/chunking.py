@@ -1,10 +1,9 @@
 """How many samples make a task, which is also a chunk of the store."""
 
 import math
-from pathlib import Path
 
 from ucanny_hpc.cluster.local import core_count
-from ucanny_hpc.cluster.slurm.profile import read_profile
+from ucanny_hpc.cluster.slurm.profile import profile_for
 from ucanny_hpc.store.schema import (
     MAX_PLANE_CHUNK_PIXELS,
     Chunking,
@@ -18,9 +17,13 @@ from ucanny_hpc.study.settings import Settings
 # A rough model is enough: no result depends on it, and the same study always gets the same chunks.
 SECONDS_PER_SAMPLE, SECONDS_PER_PIXEL, SECONDS_PER_LAYER = 10e-6, 1.5e-9, 3e-6
 SEGMENTER_SECONDS_PER_PIXEL = 200e-9
+CORES_PER_GPU = 20  # assumed, not measured
 
 TASK_SECONDS = 1.0
 SHORTEST_TASK_SECONDS = 0.05
+# A launch on a GPU takes about as long for a few samples as for thousands.
+GPU_TASK_SECONDS, SHORTEST_GPU_TASK_SECONDS = 4.0, 1.0
+GPU_FILLING_SAMPLES = 10_000  # a short run in larger chunks would mostly write their padding
 TASKS_PER_CORE = 8  # so that a short run keeps every core busy to its end, and shows progress
 MAX_CHUNKS = 10_000  # parallel file systems limit the number of files
 MAX_CHUNK_BYTES = 2**26
@@ -30,17 +33,26 @@ LABEL_CHUNK_PIXELS = MAX_PLANE_CHUNK_PIXELS // 8  # small enough to be compresse
 def seconds_per_sample(study: Study) -> float:
     per_pixel = SEGMENTER_SECONDS_PER_PIXEL if study.settings.segmenter else SECONDS_PER_PIXEL
     per_pixel *= 2 if study.settings.in_colour else 1  # for each of its three values
-    return (1 + len(set(mixes(study)))) * (
+    on_one_core = (1 + len(set(mixes(study)))) * (
         SECONDS_PER_SAMPLE
         + per_pixel * study.image.size
         + SECONDS_PER_LAYER * study.reference.layer_count
     )
+    return on_one_core / CORES_PER_GPU if study.settings.on_gpu else on_one_core
+
+
+def fewest_gpu_samples(study: Study) -> int:
+    """Return how many samples a GPU should be given at once, at the least."""
+    seconds_per_launched_sample = seconds_per_sample(study) / (1 + len(set(mixes(study))))
+    wanted = math.ceil(SHORTEST_GPU_TASK_SECONDS / seconds_per_launched_sample)
+    return min(wanted, GPU_FILLING_SAMPLES)
 
 
 def planned_cores(settings: Settings) -> int:
+    """Return how many cores, or GPUs, a run will have. This asks for no GPU."""
     if settings.cluster == "local":
-        return core_count(settings.workers)
-    return read_profile(Path(settings.cluster)).total_cores(settings.workers)
+        return (settings.workers or 1) if settings.on_gpu else core_count(settings.workers)
+    return profile_for(settings).total_cores(settings.workers)
 
 
 def tasks_per_case(cores: int, cases: int) -> int:
@@ -51,8 +63,10 @@ def tasks_per_case(cores: int, cases: int) -> int:
 def choose_chunking(study: Study, fewest_tasks: int) -> Chunking:
     settings = study.settings
     cost = seconds_per_sample(study)
-    size = min(TASK_SECONDS / cost, _likely_samples(settings) / fewest_tasks)
-    size = max(size, SHORTEST_TASK_SECONDS / cost, settings.most_samples / MAX_CHUNKS)
+    usual = (GPU_TASK_SECONDS if settings.on_gpu else TASK_SECONDS) / cost
+    least = fewest_gpu_samples(study) if settings.on_gpu else SHORTEST_TASK_SECONDS / cost
+    size = min(usual, _likely_samples(settings) / fewest_tasks)
+    size = max(size, least, settings.most_samples / MAX_CHUNKS)
     sample_bytes = bytes_per_sample(study.reference.layer_count, len(mixes(study)))
     largest = max(1, MAX_CHUNK_BYTES // sample_bytes)
     samples = min(settings.chunk_size or _round_up(size), largest)

@@ -17,6 +17,7 @@ from distributed import Client, Scheduler, SpecCluster, Worker
 from distributed.comm import inproc
 
 from ucanny_hpc.cluster.backend import Backend
+from ucanny_hpc.cluster.gpus import GpuThreadPoolExecutor
 
 CONFIGURATION = {
     "distributed.scheduler.http.routes": [],
@@ -52,12 +53,16 @@ def core_count(workers: int | None) -> int:
 
 
 @contextlib.contextmanager
-def local_backend(workers: int | None) -> Iterator[Backend]:
+def local_backend(workers: int | None, *, on_gpu: bool = False) -> Iterator[Backend]:
+    """Start `workers` threads. With `on_gpu`, each has one of the first GPUs."""
+    threads = core_count(workers)
     # This only labels in-process addresses. Unset, Dask looks for a route to the internet, and
     # warns on a node that has none.
     inproc.global_manager._ip = inproc.global_manager._ip or "127.0.0.1"
     # A worker with a memory limit pauses when it nears it, and the run would hang.
-    worker_options = {"nthreads": core_count(workers), "memory_limit": 0}
+    worker_options: dict[str, Any] = {"nthreads": threads, "memory_limit": 0}
+    if on_gpu:
+        worker_options["executor"] = GpuThreadPoolExecutor(range(threads))
     # Dask imports from its scratch folder, and the default one is shared by a node's users.
     with _silence_dask(), tempfile.TemporaryDirectory(prefix="ucanny-") as scratch:
         with dask.config.set({**CONFIGURATION, "temporary-directory": scratch}):

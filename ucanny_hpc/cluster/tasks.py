@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ucanny_hpc.cluster.chunking import choose_chunking, seconds_per_sample
+from ucanny_hpc.cluster.chunking import choose_chunking, fewest_gpu_samples, seconds_per_sample
 from ucanny_hpc.store.attributes import stored_settings
 from ucanny_hpc.store.case import Case
 from ucanny_hpc.store.folder import clear, explained_write_errors
@@ -26,6 +26,7 @@ from ucanny_hpc.trials.mixing import make_trials
 from ucanny_hpc.trials.runner import Trials
 
 SLICE_SECONDS = 0.25  # how soon a task notices that its run has stopped
+GPU_SLICE_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
@@ -180,10 +181,20 @@ def compute_samples(
         cost = seconds_per_sample(study)
         while start < stop:
             permit.check()
-            end = min(stop, start + max(1, int(SLICE_SECONDS / cost)))
+            end = start + _slice_size(study, cost, stop - start)
             began = time.perf_counter()
             writer.add_results(
                 trials.run(start, end, keep=writer.keep, on_labels=writer.add_labels)
             )
             cost, start = (time.perf_counter() - began) / (end - start), end
         writer.finish()
+
+
+def _slice_size(study: Study, cost: float, left: int) -> int:
+    """Return how many of the samples that are left to compute before the next look at the run."""
+    if not study.settings.on_gpu:
+        return min(left, max(1, int(SLICE_SECONDS / cost)))
+    # The least size holds even after a slice that compiled, and no small remainder is left.
+    least = fewest_gpu_samples(study)
+    size = max(least, int(GPU_SLICE_SECONDS / cost))
+    return size if left >= size + least else left

@@ -56,3 +56,14 @@ def own_gpu() -> Iterator[None]:
 
     with cuda.gpus[getattr(_thread, "gpu", 0)]:
         yield
+
+
+def identify_gpu() -> str:
+    """Return words that tell the calling thread's GPU from any other."""
+    with own_gpu():
+        from numba import cuda
+
+        uuid = cuda.current_context().device.uuid
+    # The slices of a partitioned GPU can report the UUID of the whole.
+    first = os.environ.get("CUDA_VISIBLE_DEVICES", "").partition(",")[0]
+    return f"{first if first.startswith('MIG-') else uuid} on {socket.gethostname()}"

@@ -59,7 +59,7 @@ def is_plane_range(key: str, value: Any) -> bool:
 def cross(fixed: Mapping[str, Any], swept: Mapping[str, Sequence[Any]]) -> Plan:
     """Make a case of every combination of the swept values. Either mapping may hold "image"."""
     for key, values in swept.items():
-        if key in SHARED:
+        if key in SHARED or (key == "device" and len(values) > 1):
             raise InputError(f"{key} cannot be swept: all cases run together. Give it one value.")
         if not values:
             raise InputError(f"The sweep lists no values for {key}. Add some, or remove it.")

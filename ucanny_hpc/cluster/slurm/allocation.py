@@ -8,20 +8,23 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import dask
 from distributed import Client
 
 from ucanny_hpc.cluster.backend import Backend
+from ucanny_hpc.cluster.gpus import GpuThreadPoolExecutor
 from ucanny_hpc.cluster.security import NO_HTTP_ROUTES, read_key, server_options, write_key
 from ucanny_hpc.cluster.signals import handlers_kept
 from ucanny_hpc.cluster.versions import require_versions, versions
 from ucanny_hpc.errors import InputError, RunError
+from ucanny_hpc.gpu.devices import gpu_count
 
 with handlers_kept():
     from dask_jobqueue.slurm import SLURMRunner
 
-_DRIVER_RANK = "1"  # SLURMRunner's choice
+_SCHEDULER_RANK, _DRIVER_RANK = "0", "1"  # SLURMRunner's choice
 _PATIENCE = 300  # seconds for a task to start, which is slow where thousands import at once
 
 
@@ -41,7 +44,14 @@ def serve(folder: Path, interface: str | None) -> None:
     _wait_for(folder / "key.pem")
     require_versions(json.loads((folder / "versions.json").read_text()))
     options = server_options(folder / "key.pem", interface)
-    threads = int(os.environ.get("SLURM_CPUS_PER_TASK", 1))
+    threads: dict[str, Any] = {"nthreads": int(os.environ.get("SLURM_CPUS_PER_TASK", 1))}
+    rank = os.environ["SLURM_PROCID"]
+    if (folder / "on-gpu").exists() and rank != _SCHEDULER_RANK:
+        gpu = _claim_gpu(folder)
+        (folder / f"task-{rank}.{'spare' if gpu is None else 'worker'}").touch()
+        if gpu is None:
+            return
+        threads = {"nthreads": 1, "executor": GpuThreadPoolExecutor([gpu])}
     logging.getLogger("distributed").setLevel(logging.ERROR)
     # SLURMRunner ends each of these tasks by sending it SIGINT.
     with (
@@ -53,17 +63,38 @@ def serve(folder: Path, interface: str | None) -> None:
             scheduler_file=str(folder / "scheduler.json").replace("{", "{{").replace("}", "}}"),
             scheduler_options=dict(options),
             # SLURM limits the memory. Dask's own limit would pause a worker for ever.
-            worker_options=options
-            | {"nthreads": threads, "memory_limit": 0, "death_timeout": _PATIENCE},
+            worker_options=options | threads | {"memory_limit": 0, "death_timeout": _PATIENCE},
         )
 
 
+def _claim_gpu(folder: Path) -> int | None:
+    """Take one of this node's GPUs that no other task has, however SLURM has laid out the tasks."""
+    for gpu in range(gpu_count()):
+        with contextlib.suppress(FileExistsError):
+            (folder / f"node-{os.environ['SLURM_NODEID']}-gpu-{gpu}").mkdir()
+            return gpu
+    return None
+
+
+def _count_gpu_workers(folder: Path, tasks: int) -> int:
+    deadline = time.monotonic() + _PATIENCE
+    while len(roles := [file.suffix for file in folder.glob("task-*")]) < tasks:
+        if time.monotonic() > deadline:
+            raise RunError(f"Only {len(roles)} of {tasks} worker tasks started in {_PATIENCE} s.")
+        time.sleep(0.2)
+    return roles.count(".worker")
+
+
 @contextlib.contextmanager
-def drive(folder: Path) -> Iterator[Backend]:
+def drive(folder: Path, *, on_gpu: bool = False) -> Iterator[Backend]:
     """Connect to the other tasks, and end them afterwards."""
     _require_private(folder)
     (folder / "versions.json").write_text(json.dumps(versions()))
+    if on_gpu:
+        (folder / "on-gpu").touch()
     write_key(folder / "key.pem")
+    tasks = int(os.environ["SLURM_NTASKS"]) - 2
+    workers = _count_gpu_workers(folder, tasks) if on_gpu else tasks
     _wait_for(folder / "scheduler.json")
     client = Client(
         scheduler_file=str(folder / "scheduler.json"),
@@ -72,7 +103,7 @@ def drive(folder: Path) -> Iterator[Backend]:
     )
     try:
         # A worker that came after a short run had ended would wait for a scheduler that is gone.
-        client.wait_for_workers(int(os.environ["SLURM_NTASKS"]) - 2, timeout=_PATIENCE)
+        client.wait_for_workers(workers, timeout=_PATIENCE)
     except TimeoutError as error:
         raise RunError(f"{error} Name a network that all nodes have with --interface.") from None
 

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from ucanny_hpc.cluster.versions import require_versions
 from ucanny_hpc.errors import RunError, UcannyError
+from ucanny_hpc.gpu.devices import gpu_count
 
 _CONNECT_TIMEOUT = 10
 
@@ -34,9 +35,20 @@ def check_node(address: str, key: Path, state: Path, expected: dict[str, str]) -
         )
 
 
+def check_gpus(wanted: int) -> None:
+    if (visible := gpu_count()) < wanted:
+        raise RunError(
+            f"The job on {socket.gethostname()} sees {visible} of its {wanted} GPUs. Check that "
+            "the profile's directives agree with `gpus`, and that its prologue leaves "
+            "CUDA_VISIBLE_DEVICES alone."
+        )
+
+
 if __name__ == "__main__":
-    address, key, state, expected = sys.argv[1:]
+    address, key, state, expected, *gpus = sys.argv[1:]
     try:
         check_node(address, Path(key), Path(state), json.loads(expected))
+        if gpus:
+            check_gpus(int(gpus[0]))
     except UcannyError as error:
         sys.exit(str(error))

@@ -14,6 +14,7 @@ from dask.utils import parse_bytes
 
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.parsing import fold, match_keys, read_text
+from ucanny_hpc.study.settings import Settings
 from ucanny_hpc.study.values import boolean, integer
 
 # A path may have whole parts that are variables, as in /scratch/$USER. Any other $ is text.
@@ -26,6 +27,8 @@ class Profile:
 
     cores: int
     memory: str
+    gpus: int | None = None
+    gpu_type: str | None = None
     processes: int | None = None
     jobs: int | None = None
     n_workers: int | None = None
@@ -52,21 +55,43 @@ class Profile:
     @property
     def processes_per_job(self) -> int:
         """By default the least divisor of `cores` that leaves a process four threads at most."""
+        if self.gpus:
+            return self.gpus
         least = math.ceil(self.cores / 4)
         return self.processes or next(n for n in range(least, self.cores + 1) if not self.cores % n)
 
+    @property
+    def threads_per_job(self) -> int:
+        return self.gpus or self.cores
+
     def job_count(self, workers: int | None) -> int:
-        """`workers` counts cores, as it does on one machine, and overrides the profile."""
+        """`workers` counts cores or GPUs, as it does on one machine, and overrides the profile."""
         if workers:
-            return math.ceil(workers / self.cores)
+            return math.ceil(workers / self.threads_per_job)
         return self.jobs or math.ceil((self.n_workers or 1) / self.processes_per_job)
 
     def total_cores(self, workers: int | None) -> int:
-        return self.cores * self.job_count(workers)
+        return self.threads_per_job * self.job_count(workers)
 
     def for_driver(self) -> "Profile":
         small = replace(self, cores=1, memory="4GiB", processes=1, job_cpu=None, job_mem=None)
-        return replace(small, **self.driver)
+        return replace(small, gpus=None, gpu_type=None, **self.driver)
+
+
+def profile_for(settings: Settings) -> Profile:
+    """Read the profile that the settings name, which must ask for the device that they name."""
+    profile = read_profile(Path(settings.cluster))
+    if settings.on_gpu and not profile.gpus:
+        raise InputError(
+            f"device is cuda, but {settings.cluster} has no `gpus`. Add a line like 'gpus: 1', as "
+            "in slurm/gpu.yaml, or set device to cpu."
+        )
+    if profile.gpus and not settings.on_gpu:
+        raise InputError(
+            f"{settings.cluster} asks for GPUs, which device cpu would leave idle. Set device to "
+            "cuda, or use a profile without `gpus`."
+        )
+    return profile
 
 
 def read_profile(path: Path) -> Profile:
@@ -88,10 +113,7 @@ def read_profile(path: Path) -> Profile:
             if key in values:
                 values[key] = str(path.absolute().parent / _expand(values[key]))
         profile = Profile(**values)
-        if profile.cores % profile.processes_per_job:
-            raise InputError(
-                f"{profile.cores} cores cannot be shared evenly by {profile.processes} processes."
-            )
+        _check_shares(profile)
         return profile
     except yaml.YAMLError as error:
         raise InputError(
@@ -99,6 +121,20 @@ def read_profile(path: Path) -> Profile:
         ) from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _check_shares(profile: Profile) -> None:
+    if profile.gpus:
+        if profile.processes not in (None, profile.gpus):
+            raise InputError("A job has one process for each of its `gpus`. Remove `processes`.")
+        if profile.cores < profile.gpus:
+            raise InputError(f"Each GPU needs a core. Set `cores` to {profile.gpus} or more.")
+    elif profile.gpu_type:
+        raise InputError("`gpu-type` needs a number of GPUs too, in a line like 'gpus: 1'.")
+    elif profile.cores % profile.processes_per_job:
+        raise InputError(
+            f"{profile.cores} cores cannot be shared evenly by {profile.processes} processes."
+        )
 
 
 class _TextLoader(yaml.BaseLoader):
@@ -210,6 +246,8 @@ _JOB_READERS: dict[str, Callable[[Any], Any]] = {
     "python": _line,
 }
 _READERS = _JOB_READERS | {
+    "gpus": _count,
+    "gpu-type": _text(r"[\w.+-]+", "one name, like h100"),
     "processes": _count,
     "jobs": _count,
     "n-workers": _count,
@@ -231,6 +269,8 @@ _OTHER_KEYS = {
     "time": "Use 'walltime'.",
     "cpus-per-task": "Use 'cores'.",
     "nodes": "Use 'jobs'.",
+    "gres": "Use 'gpus' and 'gpu-type', or put --gres under 'job-extra-directives'.",
+    "gpus-per-node": "Use 'gpus'.",
     "project": "Use 'account'.",
     "qos": "Put --qos=NAME under 'job-extra-directives'.",
     "job-extra": "Use 'job-extra-directives'.",

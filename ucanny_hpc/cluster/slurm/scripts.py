@@ -84,6 +84,8 @@ def worker_batch(
     """A job that checks its node and then becomes Dask workers."""
     python = _python(profile)
     expected = [address, str(key), str(ledger.folder), json.dumps(versions())]
+    if profile.gpus:
+        expected.append(str(profile.gpus))
     check = f"{python} -m ucanny_hpc.cluster.slurm.node {shlex.join(expected)} || exit"
     # One item may hold an option and its value, as dask-jobqueue allows.
     arguments = [
@@ -96,6 +98,8 @@ def worker_batch(
     arguments += ["--protocol", "tls", "--no-dashboard", "--dashboard-address", ANY_LOOPBACK_PORT]
     for option in ("--tls-ca-file", "--tls-cert", "--tls-key"):
         arguments += [option, str(key)]
+    if profile.gpus:
+        arguments += ["--preload", "ucanny_hpc.cluster.slurm.gpu_worker"]
     scratch = _quote_but_variables(profile.local_directory or "")
     prologue = [*profile.job_script_prologue, *_WORKER_ENVIRONMENT, check]
     if not profile.local_directory:
@@ -140,19 +144,27 @@ def driver_batch(
 def _job(profile: Profile, job_name: str, **worker: Any) -> SLURMJob:
     return SLURMJob(
         job_name=job_name,
-        cores=profile.cores,
+        cores=profile.threads_per_job,
         processes=profile.processes_per_job,
         memory=profile.memory,
         queue=profile.queue,
         account=profile.account,
         walltime=profile.walltime,
-        job_cpu=profile.job_cpu,
+        job_cpu=profile.job_cpu or (profile.cores if profile.gpus else None),
         job_mem=profile.job_mem,
-        job_extra_directives=profile.job_extra_directives,
+        job_extra_directives=[*_gpu_directives(profile), *profile.job_extra_directives],
         job_directives_skip=profile.job_directives_skip,
         shebang=profile.shebang,
         **worker,
     )
+
+
+def _gpu_directives(profile: Profile) -> list[str]:
+    # Unlike --gpus, --gres works with every one of SLURM's ways to select nodes.
+    kind = f"gpu:{profile.gpu_type}" if profile.gpu_type else "gpu"
+    directive = f"--gres={kind}:{profile.gpus}"
+    skipped = any(text in directive for text in profile.job_directives_skip)
+    return [directive] if profile.gpus and not skipped else []
 
 
 def _options(name: str, log: str) -> list[str]:
