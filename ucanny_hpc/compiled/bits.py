@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import types
 
 from ucanny_hpc.compiled.jit import inline, int64, intrinsic
 from ucanny_hpc.compiled.lanes import Lanes, pack
 from ucanny_hpc.compiled.memory import gather_four_bytes
+from ucanny_hpc.compiled.vector_type import INT, LanesType, call, on_gpu, pick, repeated
 
 
 @intrinsic
@@ -75,25 +76,23 @@ def _store_lowest(typing: Any, pixels: Any, count: Any, word: Any, first_pixel: 
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = context.make_array(pixels)(context, builder, values[0]).data
-        target, word, int32 = builder.gep(data, [values[1]]), values[2], ir.IntType(32)
-        first = builder.trunc(values[3], int32)
-        if "+avx512vbmi2" in context.codegen().magic_tuple()[2]:
-            every, few = ir.VectorType(ir.IntType(8), 64), ir.VectorType(int32, 16)
+        target, word, first = (
+            builder.gep(data, [values[1]]),
+            values[2],
+            builder.trunc(values[3], INT),
+        )
+        if not on_gpu(builder) and "+avx512vbmi2" in context.codegen().magic_tuple()[2]:
+            every, few = ir.VectorType(ir.IntType(8), 64), LanesType(types.int32, 16)
             flags = builder.bitcast(word, ir.VectorType(ir.IntType(1), 64))
-            compress = cgutils.get_or_insert_function(
-                builder.module,
-                ir.FunctionType(every, [every, flags.type, every]),
-                "llvm.experimental.vector.compress.v64i8",
-            )
-            bits = builder.call(compress, [every(list(range(64))), flags, every(None)])
-            bits = builder.zext(builder.shuffle_vector(bits, bits, few(list(range(16)))), few)
-            first = builder.insert_element(few(None), first, int32(0))
-            found = builder.add(bits, builder.shuffle_vector(first, first, few(None)))
-            builder.store(found, builder.bitcast(target, few.as_pointer()), align=4)
+            compress = "llvm.experimental.vector.compress.v64i8"
+            bits = call(builder, compress, every(list(range(64))), flags, every(None))
+            bits = builder.zext(pick(builder, bits, bits, range(16)), few.llvm())
+            found = builder.add(bits, repeated(context, builder, first, types.int32, few))
+            builder.store(found, builder.bitcast(target, found.type.as_pointer()), align=4)
             return word.type(16)
         for index in range(4):
-            bit = builder.trunc(builder.cttz(word, ir.IntType(1)(0)), int32)
-            builder.store(builder.add(first, bit), builder.gep(target, [int32(index)]))
+            bit = builder.trunc(builder.cttz(word, ir.IntType(1)(0)), INT)
+            builder.store(builder.add(first, bit), builder.gep(target, [INT(index)]))
             word = builder.and_(word, builder.sub(word, word.type(1)))
         return word.type(4)
 

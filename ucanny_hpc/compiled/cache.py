@@ -24,7 +24,7 @@ from numba.core import caching, compiler, serialize
 
 _PACKAGE = Path(__file__).parent.parent
 # Kernels call only into their own part and earlier ones.
-_PARTS = ("compiled", "sampling", "edges", "layers", "trials")
+_PARTS = ("compiled", "sampling", "edges", "layers", "gpu", "trials")
 
 
 @functools.cache

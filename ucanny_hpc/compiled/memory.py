@@ -4,24 +4,34 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import types
 
 from ucanny_hpc.compiled.jit import inline, intrinsic
-from ucanny_hpc.compiled.lanes import LANES, WIDE, LanesType, convert
+from ucanny_hpc.compiled.lanes import LANES, WIDE
+from ucanny_hpc.compiled.vector_type import INT, LanesType, call, convert, lane_by_lane, on_gpu
 
 
 def _address(context: Any, builder: Any, array: Any, values: Any, count: int) -> Any:
-    data = context.make_array(array)(context, builder, values[0]).data
+    data, start = context.make_array(array)(context, builder, values[0]).data, values[1]
+    if isinstance(start.type, ir.VectorType):
+        start = builder.extract_element(start, INT(0))
     vector = LanesType(array.dtype, count).llvm()
-    return builder.bitcast(builder.gep(data, [values[1]]), vector.as_pointer())
+    return builder.bitcast(builder.gep(data, [start]), vector.as_pointer())
+
+
+def _index_type(start: Any) -> Any:
+    return start if isinstance(start, LanesType) else types.intp
 
 
 def _loader(count: int) -> Any:
     def typer(typing: Any, array: Any, start: Any) -> Any:
-        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return builder.load(_address(context, builder, array, values, count), align=1)
+        result = LanesType(array.dtype, 1 if isinstance(start, LanesType) else count)
 
-        return LanesType(array.dtype, count)(array, types.intp), lower
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            address = _address(context, builder, array, values, result.count)
+            return builder.load(address, align=array.dtype.bitwidth // 8)
+
+        return result(array, _index_type(start)), lower
 
     return intrinsic(typer)
 
@@ -36,9 +46,10 @@ def store(typing: Any, array: Any, start: Any, vector: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         value = convert(builder, values[2], vector.dtype, array.dtype)
-        builder.store(value, _address(context, builder, array, values, vector.count), align=1)
+        address = _address(context, builder, array, values, vector.count)
+        builder.store(value, address, align=array.dtype.bitwidth // 8)
 
-    return types.void(array, types.intp, vector), lower
+    return types.void(array, _index_type(start), vector), lower
 
 
 @intrinsic
@@ -65,25 +76,33 @@ def gather_four_bytes(typing: Any, array: Any, offsets: Any) -> Any:
 
 
 def _gather(builder: Any, data: Any, indices: Any, result: ir.VectorType) -> Any:
-    int32, count = ir.IntType(32), result.count
+    count, pointer = result.count, result.element.as_pointer()
+    alignment = (
+        1 if data.type.pointee == ir.IntType(8) else int(result.element.intrinsic_name[1:]) // 8
+    )
+
+    def fetch(index: Any) -> Any:
+        return builder.load(builder.bitcast(builder.gep(data, [index]), pointer), align=alignment)
+
+    if on_gpu(builder):
+        return lane_by_lane(builder, fetch, indices)
     # llvmlite knows no vectors of addresses.
-    addresses = builder.gep(data, [int32(0)])
-    addresses.indices, addresses.type = [indices], ir.VectorType(result.element.as_pointer(), count)
+    addresses = builder.gep(data, [INT(0)])
+    addresses.indices, addresses.type = [indices], ir.VectorType(pointer, count)
     every = ir.VectorType(ir.IntType(1), count)([1] * count)
-    operands = addresses, int32(1), every, result(None)
     name = f"llvm.masked.gather.v{count}{result.element.intrinsic_name}.v{count}p0"
-    signature = ir.FunctionType(result, [operand.type for operand in operands])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
+    return call(builder, name, addresses, INT(alignment), every, result(None), returns=result)
 
 
 @intrinsic
 def _prefetch_line(typing: Any, array: Any, index: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        byte, word = ir.IntType(8).as_pointer(), ir.IntType(32)
-        hint = ir.FunctionType(ir.VoidType(), [byte, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, hint, "llvm.prefetch.p0")
-        address = builder.bitcast(_address(context, builder, array, values, 1), byte)
-        builder.call(function, [address, word(0), word(2), word(1)])
+        address = _address(context, builder, array, values, 1)
+        address = builder.bitcast(address, ir.IntType(8).as_pointer())
+        if not on_gpu(builder):
+            call(
+                builder, "llvm.prefetch.p0", address, INT(0), INT(2), INT(1), returns=ir.VoidType()
+            )
 
     return types.void(array, types.intp), lower
 

@@ -50,21 +50,30 @@ def _compressed(red: Lanes, green: Lanes, blue: Lanes, weights: np.ndarray) -> L
     return where(light > _KNEE**3, power(maximum(light, 1e-3), 1 / 3), line)
 
 
+@inline
+def linearise(colour: Colour, values: np.ndarray, at: int) -> None:
+    """Write a value's linear light to the place of L, a or b."""
+    store(values, at + RGB * colour.panel, _linear_light(load(values, at) * colour.unit))
+
+
+@inline
+def mix_lab(values: np.ndarray, at: int, panel: int) -> None:
+    """Replace linear red, green and blue by L, and the weighted a and b."""
+    red, green, blue = load(values, at), load(values, at + panel), load(values, at + 2 * panel)
+    for axis in range(3):
+        store(values, at + axis * panel, _compressed(red, green, blue, _TO_XYZ[axis]))
+    x, y, z = load(values, at), load(values, at + panel), load(values, at + 2 * panel)
+    store(values, at, multiply_add(y, 116.0, -16.0))
+    store(values, at + panel, (x - y) * (500 * CHROMA_WEIGHT))
+    store(values, at + 2 * panel, (y - z) * (200 * CHROMA_WEIGHT))
+
+
 @kernel
 def convert_rows(colour: Colour, ring: Ring, top: int, bottom: int) -> None:
-    """Write L, and the weighted a and b, beside the red, green and blue of these rows."""
-    values, panel = ring.values, colour.panel
     for row in range(top, bottom):
         start = row_start(ring, row)
-        lab = start + RGB * panel
-        for column in range(0, RGB * panel, LANES):
-            store(values, lab + column, _linear_light(load(values, start + column) * colour.unit))
-        for at in range(lab, lab + panel, LANES):
-            red, green = load(values, at), load(values, at + panel)
-            blue = load(values, at + 2 * panel)
-            for axis in range(3):
-                store(values, at + axis * panel, _compressed(red, green, blue, _TO_XYZ[axis]))
-            x, y, z = load(values, at), load(values, at + panel), load(values, at + 2 * panel)
-            store(values, at, multiply_add(y, 116.0, -16.0))
-            store(values, at + panel, (x - y) * (500 * CHROMA_WEIGHT))
-            store(values, at + 2 * panel, (y - z) * (200 * CHROMA_WEIGHT))
+        lab = start + RGB * colour.panel
+        for at in range(start, lab, LANES):
+            linearise(colour, ring.values, at)
+        for at in range(lab, lab + colour.panel, LANES):
+            mix_lab(ring.values, at, colour.panel)

@@ -61,6 +61,24 @@ class EdgeDraw(NamedTuple):
     high: float
 
 
+class Draws(NamedTuple):
+    """One row for each sample, in the kernels' units."""
+
+    noise: np.ndarray  # the number of the sample whose pixel noise is added
+    masks: np.ndarray  # or one row for all
+    profiles: np.ndarray  # of the masks
+    low: np.ndarray
+    high: np.ndarray
+    model: np.ndarray
+
+
+@inline
+def draw_at(draws: Draws, row: int) -> EdgeDraw:
+    blur = min(row, len(draws.masks) - 1)
+    masks, profile = draws.masks[blur], draws.profiles[blur]
+    return EdgeDraw(draws.noise[row], masks, profile, draws.low[row], draws.high[row])
+
+
 class Rings(NamedTuple):
     strip: int  # rows that pass through the stages together
     noise: NoiseScratch
@@ -163,9 +181,6 @@ def _find_ridge(detector: Detector, draw: EdgeDraw, rings: Rings, planes: Planes
 def detect_edges(detector: Detector, draw: EdgeDraw, rings: Rings, planes: Planes) -> float:
     """Fill the planes up to `edges`, and return the unit of the thresholds."""
     unit = _find_ridge(detector, draw, rings, planes)
-    weak, edges = planes.weak, planes.edges
     apply_thresholds(planes, draw.low * unit, draw.high * unit, not detector.relative)
-    promote_weak(
-        detector.grid, detector.connected, weak, edges, planes.spare, planes.closed, planes.stack
-    )
+    promote_weak(detector.grid, detector.connected, planes)
     return unit

@@ -11,8 +11,8 @@ from ucanny_hpc.compiled.lanes import (
     Lanes,
     maximum,
     multiply_add,
-    repeat,
     square_root,
+    typed_like,
     unpack,
     where,
 )
@@ -56,9 +56,14 @@ def _components(filtered: Filtered, rows: Rows, channel: int) -> tuple[Lanes, La
 
 
 @inline
+def _zeros(filtered: Filtered, rows: Rows) -> Lanes:
+    return typed_like(load(filtered.ring.values, rows[1]), 0)
+
+
+@inline
 def _steepest_in_lab(filtered: Filtered, rows: Rows) -> tuple[Lanes, Lanes, Lanes]:
     """Return the greatest rate of change of colour, and its axis as (x, y) (Di Zenzo, 1986)."""
-    xx = yy = xy = repeat(0.0)
+    xx = yy = xy = _zeros(filtered, rows)
     for channel in range(RGB, CHANNELS):
         x, y = _components(filtered, rows, channel)
         xx, yy, xy = multiply_add(x, x, xx), multiply_add(y, y, yy), multiply_add(x, y, xy)
@@ -77,7 +82,7 @@ def _colour_gradient(filtered: Filtered, colour: Colour, rows: Rows) -> tuple[La
     A change of hue has no brighter side, so the gradient points away from the typical colour.
     """
     size, axis_x, axis_y = _steepest_in_lab(filtered, rows)
-    squares = away = repeat(0.0)
+    squares = away = _zeros(filtered, rows)
     for channel in range(RGB):
         x, y = _components(filtered, rows, channel)
         rate = multiply_add(x, axis_x, y * axis_y) * (255 * colour.unit)

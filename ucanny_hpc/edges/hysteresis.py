@@ -8,6 +8,7 @@ from ucanny_hpc.compiled.lanes import LANES, pack
 from ucanny_hpc.compiled.memory import load, store
 from ucanny_hpc.edges.grid import Grid
 from ucanny_hpc.edges.morphology import spread
+from ucanny_hpc.edges.planes import Planes
 
 
 @inline
@@ -30,20 +31,13 @@ def _flood(grid: Grid, seed: int, weak: np.ndarray, edges: np.ndarray, stack: np
 
 
 @kernel
-def promote_weak(
-    grid: Grid,
-    connected: bool,
-    weak: np.ndarray,
-    edges: np.ndarray,
-    spare: np.ndarray,
-    near: np.ndarray,
-    stack: np.ndarray,
-) -> None:
+def promote_weak(grid: Grid, connected: bool, planes: Planes) -> None:
     """Add to `edges`, which holds the strong pixels, the weak ones that touch them.
 
     If `connected`, add those that touch these in turn, and so on.
     """
-    spread(grid, edges, int64(0), spare, near)
+    weak, edges, near, stack = planes.weak, planes.edges, planes.closed, planes.stack
+    spread(grid, edges, int64(0), planes.spare, near)
     for start in range(0, len(weak), LANES):
         seeds = load(near, start) & load(weak, start)
         if not connected:

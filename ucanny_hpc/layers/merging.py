@@ -43,7 +43,8 @@ _GROUP = np.dtype(
         ("flux", np.float64),  # the same, but negative where the other side is brighter
         ("first_side", np.int32),
         ("last_side", np.int32),
-    ]
+    ],
+    align=True,
 )
 # Side 2b + k is that of border b which faces regions[k]. Each region's sides are chained.
 _BORDER = np.dtype(
@@ -53,7 +54,8 @@ _BORDER = np.dtype(
         ("next_side", np.int32, 2),
         ("gradient", np.float64),
         ("flux", np.float64),  # as regions[0] sees it
-    ]
+    ],
+    align=True,
 )
 _RECENT, _AT_ONCE = 2048, 256
 

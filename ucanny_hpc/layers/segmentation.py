@@ -132,13 +132,22 @@ def find_layers(detector: Detector, rules: Rules, low: float, high: float, work:
     nest_regions(segments, regions, outlines)
 
 
+@inline
+def measure_layers(
+    detector: Detector, rules: Rules, draw: EdgeDraw, unit: float, work: Workspace
+) -> None:
+    """Run every step after hysteresis. `unit` is that of the thresholds."""
+    low, high = draw.low * unit, draw.high * unit
+    find_layers(detector, rules, low, high, work)
+    grid, in_colour, regions = detector.grid, detector.colour.channels > 1, work.regions
+    measure_areas(
+        grid, work.planes, draw.profile, in_colour, regions, work.outlines, low, work.peaks
+    )
+
+
 @entry
 def segment(detector: Detector, rules: Rules, draw: EdgeDraw, work: Workspace) -> None:
     """Run every step on one sample."""
-    unit = detect_edges(detector, draw, work.rings, work.planes)
-    low, high = draw.low * unit, draw.high * unit
-    find_layers(detector, rules, low, high, work)
-    grid, planes, in_colour = detector.grid, work.planes, detector.colour.channels > 1
-    measure_areas(
-        grid, planes, draw.profile, in_colour, work.regions, work.outlines, low, work.peaks
+    measure_layers(
+        detector, rules, draw, detect_edges(detector, draw, work.rings, work.planes), work
     )

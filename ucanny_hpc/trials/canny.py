@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ucanny_hpc.compiled.rows import Ring
-from ucanny_hpc.edges.detector import Detector
+from ucanny_hpc.edges.detector import Detector, Draws
 from ucanny_hpc.edges.grid import as_image, unpack_bits
 from ucanny_hpc.edges.setup import channels_of
 from ucanny_hpc.layers.matching import make_footprints, make_matches
@@ -19,11 +19,11 @@ from ucanny_hpc.sampling.pixel_noise import UNPERTURBED
 from ucanny_hpc.study.inputs import GROUPS, Scalars, draw_scalars, reference_values
 from ucanny_hpc.study.model import Study
 from ucanny_hpc.study.pipeline import Pipeline
-from ucanny_hpc.trials.loop import Draws, Follower, Results, make_results, paint_labels, run_samples
+from ucanny_hpc.trials.loop import Follower, Results, make_results, paint_labels, run_samples
 from ucanny_hpc.trials.stages import CannyStages, Window
 
 
-class _Scratch(NamedTuple):
+class Scratch(NamedTuple):
     capacity: int
     work: Workspace
     follower: Follower
@@ -108,7 +108,7 @@ class CannySamples:
         with self._planning:
             return self._pipeline.detector if whole else self._pipeline.skipping_detector
 
-    def _make_scratch(self, capacity: int, whole: bool) -> _Scratch:
+    def _make_scratch(self, capacity: int, whole: bool) -> Scratch:
         pipeline, reference = self._pipeline, self._study.reference
         follower = Follower(
             self._footprints,
@@ -119,14 +119,14 @@ class CannySamples:
             np.zeros(capacity),
         )
         work = make_workspace(self._detector(whole), pipeline.taps, capacity, whole=whole)
-        return _Scratch(capacity, work, follower)
+        return Scratch(capacity, work, follower)
 
     def _fill(
         self, draws: Draws, results: Results, start: int, stop: int, *, whole: bool = False
-    ) -> _Scratch:
+    ) -> Scratch:
         pipeline, detector = self._pipeline, self._detector(whole)
 
-        def attempt(capacity: int) -> _Scratch:
+        def attempt(capacity: int) -> Scratch:
             scratch = None if whole else getattr(self._local, "scratch", None)
             if scratch is None or scratch.capacity < capacity:
                 scratch = self._make_scratch(capacity, whole)

@@ -5,24 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ucanny_hpc.compiled.jit import entry, kernel
-from ucanny_hpc.edges.detector import Detector, EdgeDraw
+from ucanny_hpc.edges.detector import Detector, Draws, draw_at
 from ucanny_hpc.edges.grid import Grid
 from ucanny_hpc.layers.matching import MATCHED, Footprints, Matches, match_layers
 from ucanny_hpc.layers.pixel_counts import Tally, count_pixels
 from ucanny_hpc.layers.population import FIGURES, describe_population
 from ucanny_hpc.layers.regions import Regions, Segments, paint
 from ucanny_hpc.layers.segmentation import Rules, Workspace, segment
-
-
-class Draws(NamedTuple):
-    """One row for each sample, in the kernels' units."""
-
-    noise: np.ndarray  # the number of the sample whose pixel noise is added
-    masks: np.ndarray  # or one row for all
-    profiles: np.ndarray  # of the masks
-    low: np.ndarray
-    high: np.ndarray
-    model: np.ndarray
 
 
 class Results(NamedTuple):
@@ -62,9 +51,11 @@ def paint_labels(
 
 
 @kernel
-def _record(
+def record(
     grid: Grid, work: Workspace, follower: Follower, model: float, results: Results, row: int
 ) -> None:
+    """Match the layers to the sample in the workspace, and fill a row of the results."""
+    match_layers(follower.footprints, work.segments, work.regions, follower.matches)
     regions, matches, counts = work.regions, follower.matches, follower.counts
     for region in range(regions.total[0] + 1):
         counts[region] = 0
@@ -95,9 +86,5 @@ def run_samples(
 ) -> None:
     """Fill rows start to stop of the results. The workspace is left holding the last."""
     for row in range(start, stop):
-        blur = min(row, len(draws.masks) - 1)
-        masks, profile = draws.masks[blur], draws.profiles[blur]
-        draw = EdgeDraw(draws.noise[row], masks, profile, draws.low[row], draws.high[row])
-        segment(detector, rules, draw, work)
-        match_layers(follower.footprints, work.segments, work.regions, follower.matches)
-        _record(detector.grid, work, follower, draws.model[row], results, row)
+        segment(detector, rules, draw_at(draws, row), work)
+        record(detector.grid, work, follower, draws.model[row], results, row)

@@ -10,15 +10,12 @@ from ucanny_hpc.trials.runner import GROUPS, Trials
 
 
 def make_trials(study: Study) -> Trials:
-    """Return trials that give all of the store's per-sample variables."""
-    return MixedTrials(study) if study.settings.budget else Trials(study)
+    """Return trials that give all of the store's per-sample variables, on the study's device."""
+    kind = MixedTrials if study.settings.budget else Trials
+    return kind(study, on_gpu=study.settings.device == "cuda")
 
 
 class MixedTrials(Trials):
-    def __init__(self, study: Study) -> None:
-        super().__init__(study)
-        self._study = study
-
     def run(self, start: int, stop: int, **labelling: Any) -> dict[str, np.ndarray]:
         own = np.arange(start, stop)
         second, order = second_draws(self._study, own), mixes(self._study)

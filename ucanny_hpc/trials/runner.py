@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from ucanny_hpc.gpu.devices import own_gpu
 from ucanny_hpc.layers.matching import MATCHED
 from ucanny_hpc.layers.population import FIGURES
 from ucanny_hpc.sampling.pixel_noise import UNPERTURBED
@@ -24,9 +25,15 @@ def _discard(sample: int, labels: np.ndarray) -> None:
 class Trials:
     """A study, ready to be sampled. Threads may share it. A segmenter that it names is imported."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, *, on_gpu: bool = False) -> None:
         self._study, self._settings = study, study.settings
-        self._method = SegmenterSamples(study) if study.settings.segmenter else CannySamples(study)
+        self._method: CannySamples | SegmenterSamples
+        if on_gpu:
+            with own_gpu():  # which says what is missing before the import can fail
+                from ucanny_hpc.trials.gpu import GpuSamples
+            self._method = GpuSamples(study)
+        else:
+            self._method = (SegmenterSamples if study.settings.segmenter else CannySamples)(study)
 
     def run(
         self,
