@@ -5,23 +5,12 @@ import pytest
 from scenes import plain_study
 
 from ucanny_hpc.errors import RunError
-from ucanny_hpc.gpu import launch
 from ucanny_hpc.images.phantoms import render, smooth_shape
 from ucanny_hpc.study.pipeline import Pipeline
 from ucanny_hpc.trials import gpu
 from ucanny_hpc.trials.runner import Trials
 
 FILTERS = ("gaussian-sobel", "gaussian-derivative", "adate", "adate-centred")
-# The simulator warns of its own threads' ways, and a small launch leaves a real GPU idle.
-pytestmark = pytest.mark.filterwarnings("ignore:Grid size")
-
-
-@pytest.fixture(autouse=True)
-def few_threads(monkeypatch):
-    """The simulator starts a thread of the host for each. Odd numbers show faults of indexing."""
-    if launch.SIMULATED:
-        monkeypatch.setattr(launch, "THREADS", 3)
-        monkeypatch.setattr(launch, "ITEMS_PER_THREAD", 2501)
 
 
 def crowded_scene(rng):

@@ -22,6 +22,12 @@ _EXP2 = tuple(math.log(2) ** k / math.factorial(k) for k in range(6, -1, -1))
 
 
 @inline
+def square(x: float) -> float:
+    """On a GPU, `**` calls the maths library."""
+    return x * x
+
+
+@inline
 def polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
     total = multiply_add(x, coefficients[0], coefficients[1])
     for power in range(2, len(coefficients)):

@@ -86,13 +86,14 @@ def call(builder: Any, name: str, *operands: Any, returns: Any = None) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
 
 
-def library_function(name: str, gpu_name: str = "") -> Callable[..., Any]:
-    """Return what emits one of LLVM's own functions."""
+def library_function(name: str) -> Callable[..., Any]:
+    """Return what emits an exact function of LLVM's, or on a GPU of NVIDIA's library."""
 
     def emit(builder: Any, dtype: Any, *operands: Any) -> Any:
         count, element = operands[0].type.count, operands[0].type.element.intrinsic_name
         if on_gpu(builder):
-            single = functools.partial(call, builder, gpu_name or f"llvm.{name}.{element}")
+            names = {"f32": f"__nv_{name}f", "f64": f"__nv_{name}"}
+            single = functools.partial(call, builder, names.get(element, f"llvm.{name}.{element}"))
             return lane_by_lane(builder, single, *operands)
         return call(builder, f"llvm.{name}.v{count}{element}", *operands)
 

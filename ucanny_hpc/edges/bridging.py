@@ -113,7 +113,7 @@ def _link_onward(
     if _sense(grid, direction, walls, start) != 1:
         return
     row, column = position(grid, start)
-    nearest, best_y, best_x = (gap + 1) ** 2 + 1, 0, 0
+    nearest, best_y, best_x = (gap + 1) * (gap + 1) + 1, 0, 0
     for way in (-1, 1):
         for other in range(index + way, len(ends) if way > 0 else -1, way):
             end = int64(ends[other])

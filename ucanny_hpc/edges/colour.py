@@ -18,7 +18,7 @@ RGB, CHANNELS = 3, 6
 # IEC 61966-2-1, with each row divided by the white point's value.
 _TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
 _TO_XYZ = (_TO_XYZ / _TO_XYZ.sum(axis=1, keepdims=True)).astype(np.float32)
-_KNEE = 6 / 29
+_KNEE, _SLOPE = (6 / 29) ** 3, (29 / 6) ** 2 / 3  # the cube root is a straight line up to here
 
 
 class Colour(NamedTuple):
@@ -46,8 +46,8 @@ def _linear_light(encoded: Lanes) -> Lanes:
 @inline
 def _compressed(red: Lanes, green: Lanes, blue: Lanes, weights: np.ndarray) -> Lanes:
     light = multiply_add(red, weights[0], multiply_add(green, weights[1], blue * weights[2]))
-    line = multiply_add(light, 1 / (3 * _KNEE**2), 4 / 29)
-    return where(light > _KNEE**3, power(maximum(light, 1e-3), 1 / 3), line)
+    line = multiply_add(light, _SLOPE, 4 / 29)
+    return where(light > _KNEE, power(maximum(light, 1e-3), 1 / 3), line)
 
 
 @inline

@@ -1,5 +1,6 @@
 """The layout that all whole-image planes share, of bits, bytes or floats alike."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,7 +50,7 @@ def positions(grid: Grid, pixels: Lanes) -> tuple[Lanes, Lanes]:
 def along_line(grid: Grid, start: int, y: float, x: float, step: int) -> int:
     """The pixel so many steps along the 8-connected line from `start` to the offset (y, x)."""
     steps = max(abs(y), abs(x))
-    rows, columns = np.floor(y * step / steps + 0.5), np.floor(x * step / steps + 0.5)
+    rows, columns = math.floor(y * step / steps + 0.5), math.floor(x * step / steps + 0.5)
     return start + int(rows) * grid.stride + int(columns)
 
 

@@ -1,4 +1,4 @@
-"""Copies of the kernels' nested tuples of arrays in a GPU's memory, one for all samples or one each.
+"""The kernels' nested tuples of arrays in a GPU's memory: one copy for all samples, or one each.
 
 A launch is given plain numbers: each array is replaced by its address and shape. A thread turns
 these back into the arrays of its own sample, and so can call the CPU's kernels as they are.
@@ -33,7 +33,9 @@ class _Place(NamedTuple):
 def _place_type(dtype: np.dtype) -> Any:
     """numba tells tuples apart by their class, so that can carry the type of the values."""
     name = f"Place_{dtype.name}_{'_'.join(dtype.names or ())}"
-    return type(name, (_Place,), {"element": numba.from_dtype(dtype)})
+    # Under a name in this module, the compile cache finds the same class again.
+    globals()[name] = type(name, (_Place,), {"element": numba.from_dtype(dtype)})
+    return globals()[name]
 
 
 def _arrays(tree: Any) -> Iterator[np.ndarray]:

@@ -4,7 +4,6 @@ import contextlib
 import functools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
-from unittest import mock
 
 import numba
 from numba import cuda
@@ -13,8 +12,8 @@ from numba.core.compiler_lock import global_compiler_lock
 from ucanny_hpc.compiled.jit import Kernel, int64
 
 SIMULATED = bool(numba.config.ENABLE_CUDASIM)
-THREADS = 256  # of a block
-ITEMS_PER_THREAD = 4  # over which finding the sample's arrays is spread
+# The simulator starts a thread of the host for each. numba warns of a grid under 128 blocks.
+THREADS, ITEMS_PER_THREAD, FEWEST_BLOCKS = (3, 2501, 1) if SIMULATED else (256, 4, 128)
 MOST_SAMPLES = 4096  # of one launch: as many as a large GPU can give a warp each
 _REGISTERS = 128
 
@@ -28,17 +27,16 @@ class Share(NamedTuple):
 
 
 @contextlib.contextmanager
-def unfused() -> Iterator[None]:
+def _unfused() -> Iterator[None]:
     """Compile a * b + c with both of its roundings, as for the CPU. numba has no such option."""
     from numba.cuda.cudadrv import nvvm
 
-    compile_ir = nvvm.compile_ir
-
-    def compile_unfused(*arguments: Any, **options: Any) -> Any:
-        return compile_ir(*arguments, **options, fma=False)
-
-    with global_compiler_lock, mock.patch.object(nvvm, "compile_ir", compile_unfused):
-        yield
+    with global_compiler_lock:
+        compile_ir, nvvm.compile_ir = nvvm.compile_ir, functools.partial(nvvm.compile_ir, fma=False)
+        try:
+            yield
+        finally:
+            nvvm.compile_ir = compile_ir
 
 
 @functools.cache
@@ -55,7 +53,8 @@ def kernel_of(step: Kernel) -> Any:
 
 def launch(step: Kernel, placed: Any, samples: int, items: int) -> None:
     """Queue a step for the first so many samples, each of which has so many items of work."""
-    kernel, blocks = kernel_of(step), -(-items // (THREADS * ITEMS_PER_THREAD))
-    if blocks:
-        with contextlib.nullcontext() if SIMULATED else unfused():
-            kernel[(blocks, samples), min(items, THREADS)](placed)
+    if items:
+        threads = min(items, THREADS)
+        blocks = max(-(-items // (threads * ITEMS_PER_THREAD)), -(-FEWEST_BLOCKS // samples))
+        with contextlib.nullcontext() if SIMULATED else _unfused():
+            kernel_of(step)[(blocks, samples), threads](placed)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ucanny_hpc.compiled.elementary import exp2, log2
+from ucanny_hpc.compiled.elementary import exp2, log2, square
 from ucanny_hpc.compiled.jit import inline, int64, kernel
 from ucanny_hpc.compiled.lanes import (
     LANES,
@@ -144,14 +144,14 @@ def _width_and_bending(peaks: Peaks, first: int, stop: int, weight: float) -> tu
     previous = ANGLES[peaks.direction[stop - 1]]
     for k in range(np.uint64(first), np.uint64(stop)):
         total += peaks.log_sharpness[k]
-        squares += peaks.log_sharpness[k] ** 2
+        squares += square(peaks.log_sharpness[k])
         has_peak = peaks.log_sharpness[k] != NO_PEAK
         angle = ANGLES[peaks.direction[k]] if has_peak else previous
         # Modulo half a turn, since the contrast may change sign along an outline.
         turn = int64(np.int16(2 * (angle - previous)))
         peaked, turning, previous = peaked + has_peak, turning + turn * turn, angle
     mean = (total - (stop - first - peaked) * NO_PEAK) / max(peaked, 1)
-    scatter = (squares - (stop - first - peaked) * NO_PEAK**2) / max(peaked, 1) - mean**2
+    scatter = (squares - (stop - first - peaked) * square(NO_PEAK)) / max(peaked, 1) - square(mean)
     return exp2(weight * _LN2 * min(scatter, 0.15) - mean), turning * (stop - first) / 2.0**34
 
 
@@ -177,7 +177,9 @@ def measure_areas(
             # The outline of a point has a share of 1/2, so more than that is not blur.
             share = min(np.pi * variance / polygon, 0.5)
             corners = min(share * max(bending - 1, 0), 0.3)
-            correction = share * (1 - 0.86 * share - 19 * share**5 - 1.8 * corners)
+            correction = share * (
+                1 - 0.86 * share - 19 * (share * square(square(share))) - 1.8 * corners
+            )
             area = polygon * (1 + correction) + _POLYGON_SHORTFALL + 3.4 * share
             regions.area[region] = area - excess_area(profile, area, variance, corners)
             regions.edge_variance[region], regions.corners[region] = variance, corners

@@ -3,11 +3,13 @@
 The region must widen on both sides of the cut, so that a star, a cross or an L stays whole.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ucanny_hpc.compiled.bits import is_set, lowest_bit, set_bit
+from ucanny_hpc.compiled.elementary import square
 from ucanny_hpc.compiled.jit import ScratchFull, inline, int64, kernel
 from ucanny_hpc.compiled.lanes import LANES, pack
 from ucanny_hpc.compiled.memory import load
@@ -117,18 +119,20 @@ def _facing(loops: Loops, loop: Loop, point: int, target: int) -> float:
     # The normal serves a blunt notch and the bisector a sharp one.
     y, x = x0 + x1 + y0 - y1, x0 - x1 - y0 - y1
     to_y, to_x = offset(loops, point, target)
-    return (y * to_y + x * to_x) / np.sqrt(max((y * y + x * x) * (to_y**2 + to_x**2), 1.0))
+    return (y * to_y + x * to_x) / math.sqrt(
+        max((y * y + x * x) * (square(to_y) + square(to_x)), 1.0)
+    )
 
 
 @kernel
 def _is_neck(loops: Loops, near: Loop, start: int, far: Loop, end: int, rules: NeckRules) -> bool:
     """Whether the region widens both ways from a chord, before it meets an earlier cut."""
     y, x = offset(loops, start, end)
-    width = np.sqrt(y * y + x * x)
-    needed = max(width / _NARROWING, np.sqrt(0.7 * rules.min_area)) * width
+    width = math.sqrt(y * y + x * x)
+    needed = max(width / _NARROWING, math.sqrt(0.7 * rules.min_area)) * width
     for side in (-1, 1):
         one, other = start, end
-        for step in range(1, int(max(width, np.sqrt(rules.min_area))) + rules.span):
+        for step in range(1, int(max(width, math.sqrt(rules.min_area))) + rules.span):
             if 4 * step <= near.length and loops.bend[one] != _CUT_END:
                 one = point_after(near, one, side)
             if 4 * step <= far.length and loops.bend[other] != _CUT_END:
@@ -184,7 +188,7 @@ def _propose_cut(
                 if loops.bend[end] >= _NOTCH or not 0 < y * y + x * x < best * best:
                     continue
                 one, two = _facing(loops, near, tip, end), _facing(loops, far, end, tip)
-                cost = 2 * np.sqrt(y * y + x * x) / (one + two)
+                cost = 2 * math.sqrt(y * y + x * x) / (one + two)
                 if (
                     min(one, two) > _FACING
                     and cost < best
@@ -200,16 +204,16 @@ def _passes_notch(necks: Necks, rank: int, count: int, span: int) -> bool:
     """Whether a third notch is about as near the middle of the cut as its ends, as in a cross."""
     loops, notch = necks.loops, necks.notches[necks.by_row[rank] & 0xFFFFFFFF]
     cut_y, cut_x = offset(loops, notch["tip"], notch["end"])
-    square = cut_y**2 + cut_x**2
+    cut = square(cut_y) + square(cut_x)
     for way in (-1, 1):
         for other in range(rank + way, count if way > 0 else -1, way):
             third = necks.notches[necks.by_row[other] & 0xFFFFFFFF]
             y, x = offset(loops, notch["tip"], third["tip"])
-            if y * y > 1.2 * square:
+            if y * y > 1.2 * cut:
                 break
-            from_ends = min(y * y + x * x, (y - cut_y) ** 2 + (x - cut_x) ** 2)
-            from_middle = (y - cut_y / 2) ** 2 + (x - cut_x / 2) ** 2
-            beside = from_ends > max(square / 4, 4 * span**2) and from_middle < square / 3
+            from_ends = min(y * y + x * x, square(y - cut_y) + square(x - cut_x))
+            from_middle = square(y - cut_y / 2) + square(x - cut_x / 2)
+            beside = from_ends > max(cut / 4, 4 * span * span) and from_middle < cut / 3
             if beside and third["first"] == notch["first"]:
                 return True
     return False

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ucanny_hpc.compiled.bits import is_set
-from ucanny_hpc.compiled.jit import inline, kernel
+from ucanny_hpc.compiled.jit import inline, int64, kernel
 from ucanny_hpc.edges.grid import Grid, position
 from ucanny_hpc.layers.outlines import Outlines
 from ucanny_hpc.layers.regions import Regions, Segments, region_at
@@ -18,12 +18,17 @@ _FIELD_SHARE, _FIELD_OBJECTS = 0.7, 5
 
 
 @inline
+def _sign(value: int) -> int:
+    return int64(value > 0) - int64(value < 0)
+
+
+@inline
 def _region_beyond(grid: Grid, segments: Segments, points: np.ndarray, index: int) -> int:
     """The region on the other side of an outline, or 0 if the wall is thick there."""
     y0, x0 = position(grid, points[index - 2])
     y1, x1 = position(grid, points[index + 2 - len(points)])
     y, x = x0 - x1, y1 - y0
-    step = np.sign(y) * (2 * abs(y) > abs(x)) * grid.stride + np.sign(x) * (2 * abs(x) > abs(y))
+    step = _sign(y) * (2 * abs(y) > abs(x)) * grid.stride + _sign(x) * (2 * abs(x) > abs(y))
     for distance in range(1, 5):
         if not is_set(segments.walls, points[index] + distance * step):
             return region_at(segments, points[index] + distance * step)

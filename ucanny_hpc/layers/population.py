@@ -1,5 +1,7 @@
 """Figures for all of a sample's own outermost regions, whether or not the reference has them."""
 
+import math
+
 import numpy as np
 
 from ucanny_hpc.compiled.jit import inline, kernel
@@ -23,7 +25,7 @@ def describe_population(regions: Regions, diameters: np.ndarray, figures: np.nda
     count, total_area, total_diameter = 0, 0.0, 0.0
     for region in range(1, regions.total[0] + 1):
         if regions.kept[region] and regions.parent[region] == 0:
-            diameters[count] = 2 * np.sqrt(regions.area[region] / np.pi)
+            diameters[count] = 2 * math.sqrt(regions.area[region] / np.pi)
             total_area += regions.area[region]
             total_diameter += diameters[count]
             count += 1

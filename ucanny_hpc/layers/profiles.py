@@ -4,8 +4,11 @@ The constants were fitted on noise-free shapes of radius 5 to 28, with optical b
 1 to 3.3. docs/filters.md has the validation.
 """
 
+import math
+
 import numpy as np
 
+from ucanny_hpc.compiled.elementary import square
 from ucanny_hpc.compiled.jit import inline
 from ucanny_hpc.edges.filters import EVOLVED, REPORT
 
@@ -35,8 +38,8 @@ def excess_area(profile: np.ndarray, area: float, variance: float, corners: floa
     Exponential tails make the smoothing a diamond, which draws a curve in less than that Gaussian
     does, and a lag swells an outline a little. The optics' blur dilutes both.
     """
-    diamond = 0.125 * profile[TAILS] ** 2 * max(1 - 13 * corners, 0.0)
-    swelling = diamond + 0.22 * profile[LAG] ** 2 * np.sqrt(area)
+    diamond = 0.125 * square(profile[TAILS]) * max(1 - 13 * corners, 0.0)
+    swelling = diamond + 0.22 * square(profile[LAG]) * math.sqrt(area)
     return min(swelling / variance, 0.2 * area) - profile[SHORTFALL]
 
 

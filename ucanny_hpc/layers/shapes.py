@@ -1,9 +1,11 @@
 """How nearly a region is an ellipse, and how the gradient lies along its outline."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from ucanny_hpc.compiled.elementary import square
 from ucanny_hpc.compiled.jit import inline, kernel
 from ucanny_hpc.compiled.memory import prefetch
 from ucanny_hpc.edges.directions import UNIT_VECTORS
@@ -50,8 +52,12 @@ def roundness_of(moments: Moments) -> float:
     triangle.
     """
     area, y, x, yy, xx, xy = moments
-    spread = (yy * area - y * y) * (xx * area - x * x) - (xy * area - x * y) ** 2
-    return min(area**3 / (4 * np.pi * np.sqrt(spread)), 1.0) if spread > 0 < area else 0.0
+    spread = (yy * area - y * y) * (xx * area - x * x) - square(xy * area - x * y)
+    return (
+        min(area * square(area) / (4 * np.pi * math.sqrt(spread)), 1.0)
+        if spread > 0 < area
+        else 0.0
+    )
 
 
 @inline
@@ -85,7 +91,7 @@ def _describe(
         row, column = position(grid, pixel)
         y, x = float(row - top), float(column - left)
         moments = add_moments(moments, _triangle_moments(last_y, last_x, y, x))
-        side = np.sqrt((y - last_y) ** 2 + (x - last_x) ** 2)
+        side = math.sqrt(square(y - last_y) + square(x - last_x))
         magnitude, code = planes.magnitude[np.uint64(pixel)], planes.direction[np.uint64(pixel)]
         magnitude *= magnitude > low
         across = UNIT_VECTORS[code, 0] * (x - last_x) - UNIT_VECTORS[code, 1] * (y - last_y)

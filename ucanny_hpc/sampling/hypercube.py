@@ -117,7 +117,7 @@ def tails(design: Design, stratum: Lanes, jitter: Lanes) -> tuple[Lanes, Lanes]:
     odd, strata_below = (jitter >> 1) | 1, to_floats(stratum)
     below = multiply_add(to_floats(odd), 2.0**-31, strata_below)
     above = multiply_add(to_floats(2**31 - odd), 2.0**-31, (design.size - 1) - strata_below)
-    return below * above * (4 / design.size**2), (below - above) * (1 / design.size)
+    return below * above * (4 / (design.size * design.size)), (below - above) * (1 / design.size)
 
 
 @inline

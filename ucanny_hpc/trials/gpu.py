@@ -39,6 +39,8 @@ class _Job(NamedTuple):
 @entry
 def _finish_sample(placed: Any, share: Share) -> None:
     """From hysteresis on, a sample is one thread's work, as on the CPU."""
+    if share.first:
+        return
     job, row = own_copy(placed, share.sample), share.sample
     detector, draws, work = job.stage.detector, job.stage.draws, job.work
     promote_weak(detector.grid, detector.connected, work.planes)
