@@ -7,6 +7,7 @@ Unlike the simulator, this tries numba-cuda's own lowering and its passing of ar
 
 import contextlib
 import ctypes
+import functools
 import itertools
 import re
 from types import SimpleNamespace
@@ -24,7 +25,15 @@ from ucanny_hpc.trials import gpu, runner
 CAPABILITY = (9, 0)
 REGISTERS = [f"{name}.{axis}" for name in ("nctaid", "ntid", "ctaid", "tid") for axis in "xyz"]
 # NVIDIA's maths library, by LLVM's names.
-LIBRARY = {"fma": "fma", "rint": "rint", "sqrt": "sqrt", "floor": "floor", "fabs": "fabs", "fmax": "maxnum", "fmin": "minnum"}
+LIBRARY = {
+    "fma": "fma",
+    "rint": "rint",
+    "sqrt": "sqrt",
+    "floor": "floor",
+    "fabs": "fabs",
+    "fmax": "maxnum",
+    "fmin": "minnum",
+}
 
 
 class Memory(np.ndarray):
@@ -54,7 +63,9 @@ def host_name(match):
 def for_host(text):
     text = re.sub(r"(?m)^target .*$", "", text).replace("llvm.nvvm.read.ptx.sreg.", "register.")
     module = llvm.parse_assembly(re.sub(r'@"__nv_(\w+?)(f?)"', host_name, text))
-    return llvm.parse_assembly(str(module).replace("ptx_kernel", "").replace("alwaysinline", "nounwind"))
+    return llvm.parse_assembly(
+        str(module).replace("ptx_kernel", "").replace("alwaysinline", "nounwind")
+    )
 
 
 class HostKernel:
@@ -79,8 +90,13 @@ class HostKernel:
         # Backward, since no thread may count on those before it.
         for thread in itertools.product(*(range(n)[::-1] for n in (*grid, *block))):
             for name, value in zip(REGISTERS, (*grid, *block, *thread), strict=True):
-                ctypes.c_int32.from_address(self.engine.get_global_value_address(name)).value = value
+                ctypes.c_int32.from_address(
+                    self.engine.get_global_value_address(name)
+                ).value = value
             self.function(*values)
+
+
+on_host = functools.cache(HostKernel)
 
 
 def verify(unit, verify=nvvm.CompilationUnit.verify):
@@ -95,14 +111,13 @@ def bind(kernel):
     # Without a rounding mode, the assembler may fuse a product with a sum.
     assert not re.search(r"\b(mul|add|sub)\.f(32|64)|\.approx|\.ftz|div\.full", ptx)
     assert kernel.library.get_cubin().code
-    kernel.on_host = HostKernel(kernel)
 
 
 def run(kernel, arguments, grid, block, *_):
     values = []
     for given, argument in zip(kernel.argument_types, arguments, strict=True):
         kernel._prepare_args(given, argument, 0, [], values)
-    kernel.on_host.run(values, grid, block)
+    on_host(kernel).run(values, grid, block)
 
 
 @pytest.fixture(autouse=True)
@@ -112,6 +127,7 @@ def host_driver(monkeypatch):
     for owner, name, value in (
         (dispatcher, "get_current_device", lambda: device),
         (codegen.CUDACodeLibrary, "_ensure_cc", lambda *_: (*CAPABILITY, "a")),
+        (codegen.JITCUDACodegen, "magic_tuple", lambda _: ("no driver", CAPABILITY)),
         (driver, "_to_core_stream", lambda stream: stream),
         (nvvm.CompilationUnit, "verify", verify),
         (dispatcher._Kernel, "bind", bind),

@@ -1,4 +1,4 @@
-"""The GPU's samples beside the CPU's. test_kernels.py runs these, on a GPU or under the simulator."""
+"""The GPU's samples beside the CPU's. test_kernels.py runs these on each kind of device."""
 
 import numpy as np
 import pytest

@@ -39,14 +39,15 @@ def _source_digest(part: str) -> str:
 
 
 @functools.cache
-def _announce_compiling() -> None:
-    logging.getLogger("ucanny_hpc").warning(
-        "Compiling for this processor. This happens once, and takes about half a minute."
-    )
+def _announce(message: str) -> None:
+    logging.getLogger("ucanny_hpc").warning(message)
 
 
 class KernelCache(caching.NullCache):
     """The cache of one function, in NUMBA_CACHE_DIR or else the user's cache folder."""
+
+    message = "Compiling for this processor. This happens once, and takes about half a minute."
+    versions: tuple[Any, ...] = numba.__version__, sys.version_info
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = function.__name__
@@ -54,7 +55,7 @@ class KernelCache(caching.NullCache):
 
     def _path(self, signature: Any, context: Any) -> Path:
         processor = context.codegen().magic_tuple()
-        key = (self._digest, tuple(signature), processor, numba.__version__, sys.version_info)
+        key = (self._digest, tuple(signature), processor, *self.versions)
         folder = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("ucanny_hpc")
         return Path(folder, f"{self._name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}")
 
@@ -62,15 +63,22 @@ class KernelCache(caching.NullCache):
         try:
             payload = zlib.decompress(self._path(sig, target_context).read_bytes())
         except (OSError, zlib.error):
-            _announce_compiling()
+            _announce(self.message)
             return None
         target_context.refresh()
-        return compiler.CompileResult._rebuild(target_context, *pickle.loads(payload))
+        return self._rebuild(target_context, pickle.loads(payload))
 
     def save_overload(self, sig: Any, cres: Any) -> None:
-        path = self._path(sig, cres.target_context)
+        context, state = self._reduce(cres)
+        path = self._path(sig, context)
         partial = path.with_suffix(f".{uuid.uuid4().hex}")
         with contextlib.suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
-            partial.write_bytes(zlib.compress(serialize.dumps(cres._reduce()), 1))
+            partial.write_bytes(zlib.compress(serialize.dumps(state), 1))
             partial.replace(path)
+
+    def _reduce(self, compiled: Any) -> tuple[Any, Any]:
+        return compiled.target_context, compiled._reduce()
+
+    def _rebuild(self, context: Any, state: Any) -> Any:
+        return compiler.CompileResult._rebuild(context, *state)

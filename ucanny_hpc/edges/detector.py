@@ -88,11 +88,16 @@ class Rings(NamedTuple):
     slopes: Ring
 
 
+def panel_layout(detector: Detector) -> tuple[int, int]:
+    """Return the columns from one filtered panel to the next, and the panels of a channel."""
+    return (-(-detector.grid.width // LANES) + 2) * LANES, 3 if detector.paired else 1
+
+
 def make_rings(detector: Detector, taps: int, *, whole: bool = False) -> Rings:
     """Return rings for masks of `taps`. `whole` keeps every row of the image, to be looked at."""
     height, width, colour = detector.grid.height, detector.grid.width, detector.colour
     strip = whole_bands(height if whole else min(height, max(1, _STRIP_PIXELS // width)))
-    per_channel, panel = 3 if detector.paired else 1, (-(-width // LANES) + 2) * LANES
+    panel, per_channel = panel_layout(detector)
     panels = colour.channels * per_channel
     return Rings(
         strip,

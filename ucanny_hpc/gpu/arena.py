@@ -13,9 +13,9 @@ import numpy as np
 from numba import cuda
 from numba.core import cgutils, types
 
-from ucanny_hpc.compiled.jit import intrinsic
+from ucanny_hpc.compiled.jit import entry, intrinsic
 from ucanny_hpc.compiled.vector_type import on_gpu
-from ucanny_hpc.gpu.launch import SIMULATED
+from ucanny_hpc.gpu.launch import SIMULATED, Share
 
 Tree = TypeVar("Tree")
 
@@ -122,6 +122,10 @@ class Arena:
         return content.view(array.dtype).reshape(array.shape)
 
 
+def _is_tuple(given: Any) -> bool:
+    return isinstance(given, types.BaseTuple)
+
+
 def _is_place(given: Any) -> bool:
     return issubclass(getattr(given, "instance_class", object), _Place)
 
@@ -129,28 +133,29 @@ def _is_place(given: Any) -> bool:
 def _own_type(given: Any) -> Any:
     if _is_place(given):
         return types.Array(given.instance_class.element, len(given[2]), "C")
-    if isinstance(given, types.BaseTuple):
-        branches = [_own_type(branch) for branch in given]
-        return types.BaseTuple.from_types(branches, getattr(given, "instance_class", None))
-    return given
+    if not _is_tuple(given):
+        return given
+    branches = [_own_type(branch) for branch in given]
+    return types.BaseTuple.from_types(branches, getattr(given, "instance_class", None))
 
 
 def _own_value(context: Any, builder: Any, given: Any, value: Any, copy: Any) -> Any:
-    if not isinstance(given, types.BaseTuple):
+    if not _is_tuple(given):
         return value
     own, parts = _own_type(given), cgutils.unpack_tuple(builder, value, len(given))
     if not _is_place(given):
-        branches = zip(given, parts, strict=True)
-        return context.make_tuple(
-            builder, own, [_own_value(context, builder, *branch, copy) for branch in branches]
-        )
+        branches = [
+            _own_value(context, builder, given[k], part, copy) for k, part in enumerate(parts)
+        ]
+        return context.make_tuple(builder, own, branches)
     (address, spacing, shape), array = parts, context.make_array(own)(context, builder)
     pointer = array.data.type
     space = pointer.pointee.as_pointer(_GLOBAL_MEMORY) if on_gpu(builder) else pointer
     data = builder.inttoptr(builder.add(address, builder.mul(copy, spacing)), space)
     array.data = builder.addrspacecast(data, pointer) if on_gpu(builder) else data
     array.itemsize = itemsize = copy.type(context.get_abi_sizeof(pointer.pointee))
-    strides, size = [], copy.type(1)
+    strides: list[Any] = []
+    size = copy.type(1)
     for extent in reversed(cgutils.unpack_tuple(builder, shape)):
         strides.insert(0, builder.mul(size, itemsize))
         size = builder.mul(size, extent)
@@ -164,3 +169,11 @@ def own_copy(typing: Any, placed: Any, copy: Any) -> Any:
     return _own_type(placed)(placed, types.int64), lambda context, builder, _, values: _own_value(
         context, builder, placed, *values
     )
+
+
+@entry
+def clear(placed: Any, share: Share) -> None:
+    """Set a one-dimensional array to zero."""
+    words = own_copy(placed, share.sample)
+    for word in range(share.first, len(words), share.step):
+        words[word] = 0

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import importlib.metadata
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -9,9 +10,10 @@ import numba
 from numba import cuda
 from numba.core.compiler_lock import global_compiler_lock
 
+from ucanny_hpc.compiled.cache import KernelCache
 from ucanny_hpc.compiled.jit import Kernel, int64
 
-SIMULATED = bool(numba.config.ENABLE_CUDASIM)
+SIMULATED = bool(vars(numba.config)["ENABLE_CUDASIM"])
 # The simulator starts a thread of the host for each. numba warns of a grid under 128 blocks.
 THREADS, ITEMS_PER_THREAD, FEWEST_BLOCKS = (3, 2501, 1) if SIMULATED else (256, 4, 128)
 MOST_SAMPLES = 4096  # of one launch: as many as a large GPU can give a warp each
@@ -24,6 +26,17 @@ class Share(NamedTuple):
     sample: int
     first: int
     step: int
+
+
+class _GpuCache(KernelCache):
+    message = "Compiling for this kind of GPU. This happens once, and takes about a minute."
+    versions = *KernelCache.versions, importlib.metadata.version("numba-cuda")
+
+    def _reduce(self, compiled: Any) -> tuple[Any, Any]:
+        return cuda.descriptor.cuda_target.target_context, compiled._reduce_states()
+
+    def _rebuild(self, context: Any, state: Any) -> Any:
+        return cuda.dispatcher._Kernel._rebuild(**state)
 
 
 @contextlib.contextmanager
@@ -48,7 +61,11 @@ def kernel_of(step: Kernel) -> Any:
         step(placed, Share(int64(cuda.blockIdx.y), first, int64(cuda.gridDim.x) * cuda.blockDim.x))
 
     run.__qualname__ = step.__name__
-    return cuda.jit(run, **{} if SIMULATED else {"lto": False, "max_registers": _REGISTERS})
+    if SIMULATED:
+        return cuda.jit(run)
+    kernel = cuda.jit(run, lto=False, max_registers=_REGISTERS)
+    kernel._cache = _GpuCache(step)
+    return kernel
 
 
 def launch(step: Kernel, placed: Any, samples: int, items: int) -> None:

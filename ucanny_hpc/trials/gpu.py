@@ -1,8 +1,9 @@
 """Samples through Canny on a GPU, many at a time. Only their results and outlines come back."""
 
 import threading
+import weakref
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numba import cuda
@@ -12,10 +13,11 @@ from ucanny_hpc.compiled.lanes import LANES
 from ucanny_hpc.edges.detector import Detector, Draws, draw_at
 from ucanny_hpc.edges.hysteresis import promote_weak
 from ucanny_hpc.errors import RunError
-from ucanny_hpc.gpu.arena import Arena, Layout, own_copy
+from ucanny_hpc.gpu.arena import Arena, Layout, clear, own_copy
 from ucanny_hpc.gpu.devices import own_gpu
+from ucanny_hpc.gpu.edges import passes
 from ucanny_hpc.gpu.launch import MOST_SAMPLES, SIMULATED, Share, launch
-from ucanny_hpc.gpu.pixels import Stage, clear, make_images, passes, threshold_unit
+from ucanny_hpc.gpu.stage import Stage, make_images, threshold_unit
 from ucanny_hpc.layers.segmentation import Rules, Workspace, measure_layers
 from ucanny_hpc.study.inputs import Scalars
 from ucanny_hpc.study.model import Study
@@ -25,6 +27,8 @@ from ucanny_hpc.trials.loop import Follower, Results, make_results, paint_labels
 AREA_TOLERANCE = 1e-9  # relative
 _CHECKED_SAMPLES = 3
 _MEMORY_SHARE = 0.8  # of what is free
+
+_latest = threading.local()
 
 
 class _Job(NamedTuple):
@@ -56,30 +60,37 @@ def _free_bytes() -> float:
     return context.get_memory_info().free
 
 
+def _take_over_gpu(local: threading.local) -> None:
+    """Free this thread's room for the study before, which other threads may keep alive."""
+    if earlier := getattr(_latest, "user", lambda: None)():
+        earlier.room = None
+    _latest.user = weakref.ref(local)
+
+
 class _Room:
     """A study in one GPU's memory, with scratch space for as many samples as are wanted and fit."""
 
     def __init__(self, detector: Detector, rules: Rules, scratch: Scratch, wanted: int) -> None:
         self.capacity, self.wanted = scratch.capacity, wanted
         self._detector, self._rules, follower = detector, rules, scratch.follower
-        self._work, self._images = scratch.work._replace(rings=0), make_images(detector)
-        common = {"footprints": follower.footprints, "model_u": follower.model_u}
-        self._shared = shared = Arena((detector, *common.values()))
-        follower = follower._replace(footprints=0, model_u=0)
-        own = self._work, self._images, follower
+        self._images, no_rings = make_images(detector), cast(Any, 0)
+        self._work = scratch.work._replace(rings=no_rings)
+        self._shared = Arena((detector, follower.footprints, follower.model_u))
+        own = self._work, self._images, follower[2:]
 
-        size = Layout(own).size + Layout(make_results(1, len(common["model_u"]))).size
-        free = _free_bytes()
-        self.samples = int(min(wanted, _MEMORY_SHARE * free / size))
+        size, free = Layout(own).size, _free_bytes()
+        needed = size + Layout(make_results(1, len(follower.model_u))).size
+        self.samples = int(min(wanted, _MEMORY_SHARE * free / needed))
         if not self.samples:
             raise RunError(
-                f"One sample of this image needs {size / 1e9:.1f} GB on the GPU, which has "
-                f"{free / 1e9:.1f} GB free. Use crop or rebin, or set device to cpu."
+                f"One sample of this image needs {needed / _MEMORY_SHARE / 1e9:.1f} GB on the GPU, "
+                f"which has {free / 1e9:.1f} GB free. Use crop or rebin, or set device to cpu."
             )
         self._own = Arena(own, self.samples)
-        launch(clear, self._own.whole(), self.samples, Layout(own).size // 8)
-        placed = {name: shared.place(value) for name, value in common.items()}
-        self._follower = self._own.place(follower)._replace(**placed)
+        launch(clear, self._own.whole(), self.samples, size // 8)
+        self._follower = Follower._make(
+            self._shared.place(follower[:2]) + self._own.place(follower[2:])
+        )
 
     def run(self, draws: Draws, results: Results) -> None:
         """Fill the results of no more draws than there is room for."""
@@ -145,7 +156,8 @@ class GpuSamples(CannySamples):
         def attempt(capacity: int) -> int:
             room = getattr(local, "room", None)
             if room is None or room.capacity < capacity or room.wanted < wanted:
-                room = local.room = None  # its memory is needed
+                room = local.room = None
+                _take_over_gpu(local)
                 scratch, rules = self._make_scratch(capacity, False), self._pipeline.rules
                 room = local.room = _Room(self._detector(False), rules, scratch, wanted)
             rows = slice(start, start + min(wanted, room.samples))
@@ -158,13 +170,13 @@ class GpuSamples(CannySamples):
     def _check(self, draws: Draws, results: Results, count: int) -> None:
         expected = make_results(count, results.area.shape[1])
         self._fill(draws, expected, 0, count)
-        self._local.scratch = None
+        self._local.scratch, numbers = None, draws.noise[:count].tolist()
         for name, ours, theirs in zip(Results._fields, results, expected, strict=True):
             tolerance = AREA_TOLERANCE if name in ("area", "population") else 0
             if not np.allclose(ours[:count], theirs, tolerance, 0, equal_nan=True):
                 raise RunError(
-                    f"The GPU and the CPU differ in {name} of samples {draws.noise[:count].tolist()}, "
-                    "so none of this GPU's results were kept. Set device to cpu, and report this "
+                    f"The GPU and the CPU differ in {name} of samples {numbers}, so these "
+                    "results were not kept. Set device to cpu, in a new store, and report this "
                     "with the GPU's model and the versions of its driver and of numba-cuda."
                 )
         self._on_gpu.checked = True
