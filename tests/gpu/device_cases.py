@@ -26,7 +26,7 @@ def crowded_scene(rng):
 
 def everything(trials, start=97, stop=104):
     labels = []
-    result = trials.run(start, stop, keep=102, on_labels=lambda _, a: labels.append(a.copy()))
+    result = trials.run(start, stop, keep=102, on_labels=lambda _, a: labels.append(a[:].copy()))
     return result | {"labels": np.array(labels)}
 
 

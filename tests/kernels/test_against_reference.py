@@ -7,8 +7,8 @@ from scenes import plain_study, random_scene
 
 from ucanny_hpc.edges.grid import pack_bits
 from ucanny_hpc.edges.setup import Noise, make_detector
-from ucanny_hpc.layers.regions import paint
-from ucanny_hpc.layers.segmentation import find_layers, make_workspace
+from ucanny_hpc.layers.painting import paint
+from ucanny_hpc.layers.segmentation import make_workspace, measure_layers
 from ucanny_hpc.study.pipeline import Pipeline
 
 SIZES = [(3, 3), (5, 70), (41, 4), (57, 57), (33, 58), (64, 64), (47, 65), (90, 127), (21, 700)]
@@ -99,9 +99,10 @@ def label_edges(edges):
     )
     work = make_workspace(detector, 1, 4 * edges.size + 4096, whole=False)
     work.planes.edges[:] = pack_bits(detector.grid, edges)
-    find_layers(detector, Pipeline(study, study.settings).rules, 0.0, 0.0, work)
+    pipeline = Pipeline(study, study.settings)
+    measure_layers(detector, pipeline.rules, pipeline.reference_draw(), 1.0, work)
     return [
-        paint(detector.grid, work.segments, values, np.int32)
+        paint(detector.grid, work.segments, values)
         for values in (work.segments.region, work.segments.owner)
     ]
 

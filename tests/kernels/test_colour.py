@@ -49,7 +49,7 @@ def test_the_gradient_is_the_steepest_change_in_lab(name, size):
     counted = (stages.magnitude > 0.1 * stages.magnitude.max()) & (np.abs(lead) > 0.02)
     np.testing.assert_array_equal(stages.suppressed[counted], lead[counted] > 0)
     labels = []
-    trials.run(2, 3, keep=3, on_labels=lambda _, image: labels.append(image))
+    trials.run(2, 3, keep=3, on_labels=lambda _, image: labels.append(image[:].copy()))
     np.testing.assert_array_equal(labels, [stages.labels])
 
 

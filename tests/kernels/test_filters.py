@@ -51,7 +51,7 @@ def test_gradient_and_suppression_follow_their_definitions(name, size):
     np.testing.assert_array_equal(stages.suppressed[counted], lead[counted] > 0)
     # `stages` holds the whole image at once; a run passes it through in strips.
     labels = []
-    trials.run(3, 4, keep=4, on_labels=lambda _, image: labels.append(image))
+    trials.run(3, 4, keep=4, on_labels=lambda _, image: labels.append(image[:].copy()))
     np.testing.assert_array_equal(labels, [stages.labels])
     np.testing.assert_array_equal(
         ucanny_hpc.canny(study.image, **study.settings.to_dict()), trials.stages(None).edges

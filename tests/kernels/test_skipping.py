@@ -22,7 +22,9 @@ def sparse_scene(rng):
 
 def everything(trials):
     labels = []
-    result = trials.run(95, 107, keep=107, on_labels=lambda _, image: labels.append(image.copy()))
+    result = trials.run(
+        95, 107, keep=107, on_labels=lambda _, image: labels.append(image[:].copy())
+    )
     return result | {"labels": np.stack(labels)}
 
 

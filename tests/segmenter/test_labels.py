@@ -67,7 +67,9 @@ def test_areas_are_the_counts_of_each_samples_labels(discs, returning):
     sizes = {"pixel_size": "0.5 x 2.5 um", "pixel_size_uncertainty": 0.02}
     trials = Trials(study_of(discs, segmenter=name, noise=30, **sizes))
     kept = {}
-    results = trials.run(0, 12, keep=12, on_labels=kept.__setitem__)
+    results = trials.run(
+        0, 12, keep=12, on_labels=lambda sample, image: kept.update({sample: image[:]})
+    )
     assert (results["status"] == MATCHED).all()
     for sample in range(12):
         labels, count = ndimage.label(ndimage.gaussian_filter(trials.stages(sample).image, 1) > 115)

@@ -60,7 +60,7 @@ def test_the_store_holds_what_the_trials_give(discs, tmp_path, keep_labels):
     data = plain(tmp_path / "a.zarr")
     kept, labels = 47 if keep_labels == "all" else keep_labels, []
     results = Trials(prepare(discs, Settings(**SETTINGS))).run(
-        0, 47, keep=kept, on_labels=lambda sample, image: labels.append(image.copy())
+        0, 47, keep=kept, on_labels=lambda sample, image: labels.append(image[:].copy())
     )
     for name, values in results.items():
         np.testing.assert_array_equal(data[name], values, err_msg=name)

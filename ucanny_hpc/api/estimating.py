@@ -79,7 +79,9 @@ def _try_case(case: Case, fewest_tasks: int) -> tuple[float, float, float, float
     samples, trials = case.settings.samples, make_trials(on_cpu)
     label_sizes = []
     # This first sample also compiles, or loads, the kernels.
-    trials.run(0, 1, keep=1, on_labels=lambda _, labels: label_sizes.append(len(compress(labels))))
+    trials.run(
+        0, 1, keep=1, on_labels=lambda _, labels: label_sizes.append(len(compress(labels[:])))
+    )
     tried = math.ceil(TRIAL_SECONDS / seconds_per_sample(on_cpu))
     began = time.thread_time()
     results = trials.run(0, tried)

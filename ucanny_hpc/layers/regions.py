@@ -5,12 +5,12 @@ stops. Even segments are walls and odd ones are runs of a region, so all work fr
 by the length of the edges and not by the number of pixels.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ucanny_hpc.compiled.bits import count_bits, list_bits, list_lanes
-from ucanny_hpc.compiled.jit import ScratchFull, entry, inline, int64, kernel
+from ucanny_hpc.compiled.jit import ScratchFull, inline, int64, kernel
 from ucanny_hpc.compiled.lanes import (
     LANES,
     WIDE,
@@ -22,7 +22,6 @@ from ucanny_hpc.compiled.lanes import (
     lane_numbers,
     maximum,
     minimum,
-    repeat,
     to_integers,
     where,
 )
@@ -206,33 +205,3 @@ def find_regions(
     number_regions(grid, closed, measured, segments, regions)
     _chain_runs(segments, regions)
     _mark_frame(grid, segments, regions)
-
-
-@entry
-def _paint(grid: Grid, bounds: np.ndarray, values: np.ndarray, image: np.ndarray) -> None:
-    """Each store may run past its segment, and is overwritten by the next."""
-    segment = 0
-    for y in range(grid.height):
-        start, x = pixel_at(grid, y, 0), 0
-        while x < grid.width:
-            while bounds[segment + 1] <= start + x:
-                segment += 1
-            stop = min(bounds[segment + 1] - start, grid.width)
-            for column in range(x, stop, LANES):
-                store(image, y * grid.width + column, repeat(values[segment]))
-            x = stop
-
-
-def paint(
-    grid: Grid, segments: Segments, values: np.ndarray, dtype: type, over: np.ndarray | None = None
-) -> np.ndarray:
-    """Return a (y, x) image that holds values[k] throughout segment k.
-
-    It takes the place of the image `over`, if that came from here with the same type.
-    """
-    size, unsigned = grid.height * grid.width, f"u{np.dtype(dtype).itemsize}"
-    image: Any = (
-        np.empty(size + LANES, unsigned) if over is None or over.dtype != dtype else over.base
-    )
-    _paint(grid, segments.bounds, values.astype(np.int32, copy=False), image)
-    return image[:size].view(dtype).reshape(grid.height, grid.width)

@@ -1,4 +1,4 @@
-"""One sample's steps in order, from the noisy image to measured regions."""
+"""One sample's steps in order, from its edges to measured regions."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,6 @@ from ucanny_hpc.edges.detector import (
     Detector,
     EdgeDraw,
     Rings,
-    detect_edges,
     make_rings,
 )
 from ucanny_hpc.edges.morphology import close_edges, intersect
@@ -109,8 +108,10 @@ def _outline_regions(detector: Detector, low: float, work: Workspace) -> None:
     describe_shapes(grid, work.planes, work.regions, work.outlines, low, work.shapes)
 
 
-@entry
-def find_layers(detector: Detector, rules: Rules, low: float, high: float, work: Workspace) -> None:
+@inline
+def _find_layers(
+    detector: Detector, rules: Rules, low: float, high: float, work: Workspace
+) -> None:
     """Turn the edges in the workspace into nested regions."""
     grid, planes, segments, regions = detector.grid, work.planes, work.segments, work.regions
     mending, faint = rules.bridge > 0, (low + high) / 2
@@ -132,22 +133,14 @@ def find_layers(detector: Detector, rules: Rules, low: float, high: float, work:
     nest_regions(segments, regions, outlines)
 
 
-@inline
+@entry
 def measure_layers(
     detector: Detector, rules: Rules, draw: EdgeDraw, unit: float, work: Workspace
 ) -> None:
     """Run every step after hysteresis. `unit` is that of the thresholds."""
     low, high = draw.low * unit, draw.high * unit
-    find_layers(detector, rules, low, high, work)
+    _find_layers(detector, rules, low, high, work)
     grid, in_colour, regions = detector.grid, detector.colour.channels > 1, work.regions
     measure_areas(
         grid, work.planes, draw.profile, in_colour, regions, work.outlines, low, work.peaks
-    )
-
-
-@entry
-def segment(detector: Detector, rules: Rules, draw: EdgeDraw, work: Workspace) -> None:
-    """Run every step on one sample."""
-    measure_layers(
-        detector, rules, draw, detect_edges(detector, draw, work.rings, work.planes), work
     )

@@ -144,13 +144,15 @@ class Array:
     def write(self, values: np.ndarray, start: int = 0) -> None:
         """Write whole chunks from `start`, a chunk's boundary, padding the last with fill."""
         for index in self.indices(start, start + len(values)):
-            chunk = values[self._window(index, start)]
-            if chunk.shape != self.chunks:
-                padded = np.full(self.chunks, self.fill_value, self.dtype)
-                padded[tuple(map(slice, chunk.shape))] = chunk
-                chunk = padded
-            content = compress(np.ascontiguousarray(chunk, self.dtype))
-            write_atomically(self.file(index), content + _checksum(content))
+            self.write_chunk(index, values[self._window(index, start)])
+
+    def write_chunk(self, index: Index, chunk: np.ndarray) -> None:
+        if chunk.shape != self.chunks:
+            padded = np.full(self.chunks, self.fill_value, self.dtype)
+            padded[tuple(map(slice, chunk.shape))] = chunk
+            chunk = padded
+        content = compress(np.ascontiguousarray(chunk, self.dtype))
+        write_atomically(self.file(index), content + _checksum(content))
 
     def _checked_content(self, index: Index) -> bytes:
         file = self.file(index)

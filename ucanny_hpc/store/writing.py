@@ -1,10 +1,17 @@
 """Write the samples of one chunk, marking them done last."""
 
 from collections.abc import Callable, Mapping
+from typing import Protocol
 
 import numpy as np
 
 from ucanny_hpc.store.case import Case
+
+
+class Rows(Protocol):
+    """An image that gives some rows at a time, so that a very large one is never whole."""
+
+    def __getitem__(self, rows: slice, /) -> np.ndarray: ...
 
 
 class ChunkWriter:
@@ -21,24 +28,27 @@ class ChunkWriter:
         self._labels: np.ndarray | None = None
         self.keep = self._label_image.shape[0]
 
-    def add_labels(self, sample: int, labels: np.ndarray) -> None:
+    def add_labels(self, sample: int, labels: Rows) -> None:
         """Take a label image, and write its chunk if that is now whole."""
         array = self._label_image
-        chunk_size = array.chunks[0]
+        chunk_size, rows, _ = array.chunks
+        if chunk_size == 1:
+            self._check()
+            for index in array.indices(sample, sample + 1):
+                strip = labels[index[1] * rows : (index[1] + 1) * rows]
+                # No label is negative, and a view spares a conversion.
+                array.write_chunk(index, strip[np.newaxis].view(f"u{strip.itemsize}"))
+            return
         position = sample % chunk_size
         first = sample - position
-        if chunk_size == 1:
-            block = labels[np.newaxis]
-        else:
-            if self._labels is None:
-                self._labels = array.blank(chunk_size)
-                if position:
-                    self._labels[:position] = array.read(first, sample)
-            block = self._labels
-            block[position] = labels
+        if self._labels is None:
+            self._labels = array.blank(chunk_size)
+            if position:
+                self._labels[:position] = array.read(first, sample)
+        self._labels[position] = labels[:]
         if sample + 1 in (first + chunk_size, self.keep, self._stop):
             self._check()
-            array.write(block, first)
+            array.write(self._labels, first)
             self._labels = None
 
     def add_results(self, results: Mapping[str, np.ndarray]) -> None:

@@ -19,7 +19,7 @@ from ucanny_hpc.edges.planes import Planes, make_planes
 from ucanny_hpc.edges.setup import make_detector
 from ucanny_hpc.edges.skipping import skip_quiet_blocks
 from ucanny_hpc.layers.profiles import edge_profiles
-from ucanny_hpc.layers.segmentation import Rules, Workspace, make_workspace, segment
+from ucanny_hpc.layers.segmentation import Rules, Workspace, make_workspace, measure_layers
 from ucanny_hpc.sampling.distributions import Distribution
 from ucanny_hpc.sampling.pixel_noise import UNPERTURBED
 from ucanny_hpc.study import limits
@@ -121,7 +121,8 @@ class Pipeline:
 
         def attempt(capacity: int) -> Workspace:
             work = make_workspace(self.detector, self.taps, capacity, whole=whole)
-            segment(self.detector, self.rules, draw, work)
+            unit = detect_edges(self.detector, draw, work.rings, work.planes)
+            measure_layers(self.detector, self.rules, draw, unit, work)
             return work
 
         return self.with_room(attempt)

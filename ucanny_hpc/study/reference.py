@@ -5,7 +5,7 @@ import numpy as np
 from ucanny_hpc.edges.grid import unpack_bits
 from ucanny_hpc.layers.bends import make_loops, mark_convex
 from ucanny_hpc.layers.objects import FILTERS, SMALL
-from ucanny_hpc.layers.regions import paint
+from ucanny_hpc.layers.painting import paint
 from ucanny_hpc.layers.rims import with_edges
 from ucanny_hpc.layers.segmentation import Workspace
 from ucanny_hpc.study.columns import centroids, number_layers
@@ -30,9 +30,7 @@ def find_reference(pixels: Pixels, settings: Settings) -> Reference:
     layer_of = number_layers(chosen, count)
     layer = layer_of[np.where(cut[region], region, segments.owner[:used])]
     centroid_y, centroid_x = centroids(pixels, settings.rebin, grid, segments, layer)
-    labels = with_edges(
-        paint(grid, segments, layer, np.int32), unpack_bits(grid, work.planes.closed)
-    )
+    labels = with_edges(paint(grid, segments, layer), unpack_bits(grid, work.planes.closed))
     unit = np.where(cut[chosen], np.nan, pipeline.area_unit)
     return Reference(
         labels=labels,

@@ -9,7 +9,8 @@ from ucanny_hpc.edges.detector import make_rings
 from ucanny_hpc.edges.setup import make_detector
 from ucanny_hpc.errors import InputError, SampleError
 from ucanny_hpc.layers.labelled import find_rim, read_labels
-from ucanny_hpc.layers.regions import Regions, Segments, paint
+from ucanny_hpc.layers.painting import paint
+from ucanny_hpc.layers.regions import Regions, Segments
 from ucanny_hpc.sampling.noisy_copy import copy_noisy
 from ucanny_hpc.sampling.pixel_noise import UNPERTURBED
 from ucanny_hpc.study.columns import centroids, number_layers
@@ -103,7 +104,7 @@ def find_segmenter_reference(
     centroid_y, centroid_x = centroids(pixels, settings.rebin, pipeline.grid, segments, layer)
     unit = np.where(regions.cut[chosen], np.nan, settings.area_unit)
     return Reference(
-        labels=paint(pipeline.grid, segments, layer, np.int32),
+        labels=paint(pipeline.grid, segments, layer),
         parent_layer=regions.parent[chosen],
         centroid_y=centroid_y,
         centroid_x=centroid_x,

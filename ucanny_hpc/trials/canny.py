@@ -1,7 +1,7 @@
 """Samples through Canny, in compiled code from the noise to the areas."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -11,15 +11,15 @@ from ucanny_hpc.edges.detector import Detector, Draws
 from ucanny_hpc.edges.grid import as_image, unpack_bits
 from ucanny_hpc.edges.setup import channels_of
 from ucanny_hpc.layers.matching import make_footprints, make_matches
+from ucanny_hpc.layers.painting import Painting, paint
 from ucanny_hpc.layers.pixel_counts import make_tally
-from ucanny_hpc.layers.regions import paint
 from ucanny_hpc.layers.rims import without_edges
 from ucanny_hpc.layers.segmentation import Workspace, make_workspace
 from ucanny_hpc.sampling.pixel_noise import UNPERTURBED
 from ucanny_hpc.study.inputs import GROUPS, Scalars, draw_scalars, reference_values
 from ucanny_hpc.study.model import Study
 from ucanny_hpc.study.pipeline import Pipeline
-from ucanny_hpc.trials.loop import Follower, Results, make_results, paint_labels, run_samples
+from ucanny_hpc.trials.loop import Follower, OnLabels, Results, make_results, run_samples
 from ucanny_hpc.trials.stages import CannyStages, Window
 
 
@@ -49,13 +49,13 @@ class CannySamples:
         noise: np.ndarray,
         scalars: Scalars,
         kept: int,
-        on_labels: Callable[[int, np.ndarray], None],
+        on_labels: OnLabels,
     ) -> Results:
         draws, results = self._lay_out(noise, scalars)
-        grid, labels = self._pipeline.grid, None
+        labels = Painting(self._pipeline.grid, *np.empty((2, 0), np.int32))
         for row in range(kept):
-            work = self._fill(draws, results, row, row + 1).work
-            labels = paint_labels(grid, work.segments, work.regions, labels)
+            segments = self._fill(draws, results, row, row + 1).work.segments
+            labels.bounds, labels.values = segments.bounds, segments.region
             on_labels(int(noise[row]), labels)
         self._fill(draws, results, kept, len(noise))
         return results
@@ -81,9 +81,9 @@ class CannySamples:
         magnitude, ridge = as_image(grid, planes.magnitude), unpack_bits(grid, planes.ridge)
         largest = float(magnitude.max(where=ridge, initial=0)) / pipeline.gradient_unit
         return CannyStages(
-            labels=paint_labels(grid, segments, work.regions),
-            objects=paint(grid, segments, owner, np.int32),
-            layers=paint(grid, segments, follower.matches.layer[owner], np.int32),
+            labels=paint(grid, segments, segments.region),
+            objects=paint(grid, segments, owner),
+            layers=paint(grid, segments, follower.matches.layer[owner]),
             image=grey_levels(work.rings.noisy, pipeline.detector.colour.panel),
             blurred=grey_levels(filtered.ring, filtered.per_channel * filtered.panel),
             magnitude=magnitude[window].astype(np.float64) / pipeline.gradient_unit,

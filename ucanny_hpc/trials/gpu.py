@@ -2,7 +2,6 @@
 
 import threading
 import weakref
-from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -18,11 +17,12 @@ from ucanny_hpc.gpu.devices import own_gpu
 from ucanny_hpc.gpu.edges import passes
 from ucanny_hpc.gpu.launch import MOST_SAMPLES, SIMULATED, Share, launch
 from ucanny_hpc.gpu.stage import Stage, make_images, threshold_unit
+from ucanny_hpc.layers.painting import Painting
 from ucanny_hpc.layers.segmentation import Rules, Workspace, measure_layers
 from ucanny_hpc.study.inputs import Scalars
 from ucanny_hpc.study.model import Study
 from ucanny_hpc.trials.canny import CannySamples, Scratch
-from ucanny_hpc.trials.loop import Follower, Results, make_results, paint_labels, record
+from ucanny_hpc.trials.loop import Follower, OnLabels, Results, make_results, record
 
 AREA_TOLERANCE = 1e-9  # relative
 _CHECKED_SAMPLES = 3
@@ -111,17 +111,15 @@ class _Room:
         for target, source in zip(results, empty[0], strict=True):
             target[...] = outputs.fetch(source)
 
-    def labels(self, sample: int) -> np.ndarray:
+    def labels(self, sample: int) -> Painting:
         """Return the label image of one of the last run's samples."""
-        segments, regions = self._work.segments, self._work.regions
-        used = self._own.fetch(segments.total, sample)[0] + 1
+        segments, fetch = self._work.segments, self._own.fetch
+        used = fetch(segments.total, sample)[0] + 1
         bounds, region = (
-            self._own.fetch(a[:used], sample) for a in (segments.bounds, segments.region)
+            fetch(segments.bounds[:used], sample),
+            fetch(segments.region[:used], sample),
         )
-        regions = regions._replace(total=self._own.fetch(regions.total, sample))
-        return paint_labels(
-            self._detector.grid, segments._replace(bounds=bounds, region=region), regions
-        )
+        return Painting(self._detector.grid, bounds, region)
 
 
 class GpuSamples(CannySamples):
@@ -136,7 +134,7 @@ class GpuSamples(CannySamples):
         noise: np.ndarray,
         scalars: Scalars,
         kept: int,
-        on_labels: Callable[[int, np.ndarray], None],
+        on_labels: OnLabels,
     ) -> Results:
         (draws, results), start = self._lay_out(noise, scalars), 0
         with own_gpu():

@@ -1,17 +1,21 @@
 """The loop over samples. Nothing in it returns to Python."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from ucanny_hpc.compiled.jit import entry, kernel
-from ucanny_hpc.edges.detector import Detector, Draws, draw_at
+from ucanny_hpc.edges.detector import Detector, Draws, detect_edges, draw_at
 from ucanny_hpc.edges.grid import Grid
 from ucanny_hpc.layers.matching import MATCHED, Footprints, Matches, match_layers
+from ucanny_hpc.layers.painting import Painting
 from ucanny_hpc.layers.pixel_counts import Tally, count_pixels
 from ucanny_hpc.layers.population import FIGURES, describe_population
-from ucanny_hpc.layers.regions import Regions, Segments, paint
-from ucanny_hpc.layers.segmentation import Rules, Workspace, segment
+from ucanny_hpc.layers.segmentation import Rules, Workspace, measure_layers
+
+# Takes a sample's number and its label image, which it must use before it returns.
+OnLabels = Callable[[int, Painting], None]
 
 
 class Results(NamedTuple):
@@ -39,15 +43,6 @@ def make_results(samples: int, layers: int) -> Results:
     types = (np.float64, np.float64, np.uint8, np.int32)
     by_layer = (np.empty((samples, layers), dtype) for dtype in types)
     return Results._make([*by_layer, np.empty((samples, len(FIGURES)))])
-
-
-def paint_labels(
-    grid: Grid, segments: Segments, regions: Regions, over: np.ndarray | None = None
-) -> np.ndarray:
-    # The store's own type spares a conversion, but a very large image needs the memory more.
-    narrow = grid.height * grid.width > 2**24 and regions.total[0] < 2**16
-    dtype = np.uint16 if narrow else np.uint32
-    return paint(grid, segments, segments.region, dtype, over)
 
 
 @kernel
@@ -86,5 +81,7 @@ def run_samples(
 ) -> None:
     """Fill rows start to stop of the results. The workspace is left holding the last."""
     for row in range(start, stop):
-        segment(detector, rules, draw_at(draws, row), work)
+        draw = draw_at(draws, row)
+        unit = detect_edges(detector, draw, work.rings, work.planes)
+        measure_layers(detector, rules, draw, unit, work)
         record(detector.grid, work, follower, draws.model[row], results, row)

@@ -1,6 +1,6 @@
 """Runs samples of a study. A sample is a pure function of the study and its number."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -11,14 +11,14 @@ from ucanny_hpc.sampling.pixel_noise import UNPERTURBED
 from ucanny_hpc.study.inputs import GROUPS, Scalars
 from ucanny_hpc.study.model import Study
 from ucanny_hpc.trials.canny import CannySamples
-from ucanny_hpc.trials.loop import Results
+from ucanny_hpc.trials.loop import OnLabels, Results
 from ucanny_hpc.trials.segmenter import SegmenterSamples
 from ucanny_hpc.trials.stages import WHOLE, Stages, Window
 
 __all__ = ["GROUPS", "Trials"]
 
 
-def _discard(sample: int, labels: np.ndarray) -> None:
+def _discard(sample: int, labels: object) -> None:
     pass
 
 
@@ -41,12 +41,11 @@ class Trials:
         stop: int,
         *,
         keep: int = 0,
-        on_labels: Callable[[int, np.ndarray], None] = _discard,
+        on_labels: OnLabels = _discard,
     ) -> dict[str, np.ndarray]:
         """Return the store's per-sample variables for a range of samples.
 
-        The label image of each sample numbered below `keep` goes to `on_labels` as it is made,
-        and is then overwritten.
+        The label image of each sample numbered below `keep` goes to `on_labels` as it is made.
         """
         samples = np.arange(start, stop)
         scalars = self._method.draw(dict.fromkeys(GROUPS, samples))

@@ -1,6 +1,6 @@
 """Samples through a user's segmenter. The noise and the matching are those of Canny's samples."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -14,13 +14,14 @@ from ucanny_hpc.layers.matching import (
     make_matches,
     match_layers,
 )
+from ucanny_hpc.layers.painting import Painting, paint
 from ucanny_hpc.layers.population import describe_population
-from ucanny_hpc.layers.regions import Regions, Segments, paint
+from ucanny_hpc.layers.regions import Regions, Segments
 from ucanny_hpc.study.inputs import Scalars, draw_scalars
 from ucanny_hpc.study.model import Study
 from ucanny_hpc.study.segmented import SegmenterPipeline
 from ucanny_hpc.study.segmenter_code import load_code
-from ucanny_hpc.trials.loop import Results, make_results, paint_labels
+from ucanny_hpc.trials.loop import OnLabels, Results, make_results
 from ucanny_hpc.trials.stages import Stages, Window
 
 
@@ -61,7 +62,7 @@ class SegmenterSamples:
         noise: np.ndarray,
         scalars: Scalars,
         kept: int,
-        on_labels: Callable[[int, np.ndarray], None],
+        on_labels: OnLabels,
     ) -> Results:
         results = make_results(len(noise), self._study.reference.layer_count)
         for row, sample in enumerate(noise.tolist()):
@@ -71,16 +72,16 @@ class SegmenterSamples:
             results.region_area[row] = np.where(region > 0, regions.area[region], np.nan)
             results.area[row] = np.where(status == MATCHED, regions.area[region], np.nan)
             if row < kept:
-                on_labels(sample, paint_labels(self._pipeline.grid, segments, regions))
+                on_labels(sample, Painting(self._pipeline.grid, segments.bounds, segments.region))
         return results
 
     def stages(self, sample: int, window: Window) -> Stages:
-        segments, regions, matches = self._match(sample, make_results(1, 0).population[0])
+        segments, _, matches = self._match(sample, make_results(1, 0).population[0])
         grid = self._pipeline.grid
         return Stages(
-            labels=paint_labels(grid, segments, regions),
-            objects=paint(grid, segments, segments.owner, np.int32),
-            layers=paint(grid, segments, matches.layer[segments.owner], np.int32),
+            labels=paint(grid, segments, segments.region),
+            objects=paint(grid, segments, segments.owner),
+            layers=paint(grid, segments, matches.layer[segments.owner]),
             image=self._pipeline.noisy_image(sample)[window],
         )
 
