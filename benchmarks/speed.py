@@ -50,8 +50,8 @@ def scene_settings(scene: Scene) -> dict[str, Any]:
     return {"noise": NOISE, "low": LOW, "high": HIGH, **blur}
 
 
-def race(name: str, image: np.ndarray, **settings: Any) -> None:
-    """Take turns with OpenCV, which is given our blur, and keep the best time of each."""
+def race(name: str, image: np.ndarray, **settings: Any) -> float:
+    """Take turns with OpenCV, which is given our blur. Return the ratio of the best times."""
     ours = opencv = np.inf
     grey = np.interp(image, (image.min(), image.max()), (0, 255)).astype(np.uint8)
     grey = image if image.dtype == np.uint8 else grey
@@ -64,6 +64,7 @@ def race(name: str, image: np.ndarray, **settings: Any) -> None:
     times = " | ".join(f"{t / image.size * 1e9:.2f}" for t in (ours, opencv, skimage))
     size = " x ".join(map(str, image.shape))
     print(f"| {name} | {size} | {times} | {opencv / ours:.1f} | {skimage / ours:.0f} |", flush=True)
+    return opencv / ours
 
 
 def race_heading() -> None:
@@ -117,8 +118,9 @@ def main() -> None:
         {"scenes": scenes, "options": options, "none": lambda: None}[part]()
     if arguments.images:
         race_heading()
-    for path in arguments.images:
-        race(Path(path).name, ucanny_hpc.read_image(path).values)
+        ratios = [race(Path(p).name, ucanny_hpc.read_image(p).values) for p in arguments.images]
+        least, median, most = np.quantile(ratios, (0, 0.5, 1))
+        print(f"\nOver these images, {least:.1f} to {most:.1f} x OpenCV; median {median:.1f}.")
 
 
 if __name__ == "__main__":
