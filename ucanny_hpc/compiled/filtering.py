@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ucanny_hpc.compiled.jit import inline, kernel
+from ucanny_hpc.compiled.jit import inline, int64, kernel
 from ucanny_hpc.compiled.lanes import (
     LANES,
+    NARROW,
     Lanes,
     even_and_odd,
     interleave,
@@ -19,7 +20,7 @@ from ucanny_hpc.compiled.lanes import (
     repeat,
     typed_like,
 )
-from ucanny_hpc.compiled.memory import load, load_narrow, prefetch, store
+from ucanny_hpc.compiled.memory import load_narrow, prefetch, store
 from ucanny_hpc.compiled.rows import (
     Blocks,
     Four,
@@ -64,6 +65,29 @@ def _store_apart(halfway: Halfway, y: int, x: int, vector: Lanes) -> None:
     store(halfway.even.values, place + halfway.to_odd, odd)
 
 
+@inline
+def _load_two(values: np.ndarray, at: int) -> Lanes:
+    return join(load_narrow(values, at), load_narrow(values, at + NARROW))
+
+
+@inline
+def _filter_band(values: np.ndarray, mask: np.ndarray, y: int, x: int, target: Halfway) -> None:
+    starts = target.starts
+    row_0, row_1 = _load_two(values, starts[0] + x), _load_two(values, starts[1] + x)
+    row_2 = _load_two(values, starts[2] + x)
+    total_0 = total_1 = total_2 = total_3 = typed_like(row_0, 0)
+    for tap in range(len(mask)):
+        total_0 = multiply_add(row_0, mask[tap], total_0)
+        total_1 = multiply_add(row_1, mask[tap], total_1)
+        total_2 = multiply_add(row_2, mask[tap], total_2)
+        row_0, row_1, row_2 = row_1, row_2, _load_two(values, starts[tap + 3] + x)
+        total_3 = multiply_add(row_2, mask[tap], total_3)
+    _store_apart(target, y, x, total_0)
+    _store_apart(target, y + 1, x, total_1)
+    _store_apart(target, y + 2, x, total_2)
+    _store_apart(target, y + 3, x, total_3)
+
+
 @kernel
 def filter_down(
     source: Ring,
@@ -86,24 +110,12 @@ def filter_down(
         for tap in range(taps + BAND - 1):
             starts[tap] = row_start(source, min(max(y + tap - taps // 2, 0), last_row))
         for block in blocks_of(blocks, y):
-            x = blocks.columns[block]
+            x = int64(blocks.columns[block])
             if len(upcoming) > 1:
                 for row in range(y + ahead, y + ahead + BAND):
                     prefetch(upcoming, row * upcoming.shape[1] + x, LANES)
-            total_0 = total_1 = total_2 = total_3 = repeat(0.0)
-            row_0, row_1 = load(source.values, starts[0] + x), load(source.values, starts[1] + x)
-            row_2 = load(source.values, starts[2] + x)
-            for tap in range(taps):
-                row_3 = load(source.values, starts[tap + 3] + x)
-                total_0 = multiply_add(row_0, mask[tap], total_0)
-                total_1 = multiply_add(row_1, mask[tap], total_1)
-                total_2 = multiply_add(row_2, mask[tap], total_2)
-                total_3 = multiply_add(row_3, mask[tap], total_3)
-                row_0, row_1, row_2 = row_1, row_2, row_3
-            _store_apart(target, y, x, total_0)
-            _store_apart(target, y + 1, x, total_1)
-            _store_apart(target, y + 2, x, total_2)
-            _store_apart(target, y + 3, x, total_3)
+            for column in range(x, x + LANES, 2 * NARROW):
+                _filter_band(source.values, mask, y, column, target)
 
 
 @inline
@@ -151,11 +163,13 @@ def filter_along(
             _even_place(source, blocks, c),
             _even_place(source, blocks, d),
         )
-        under_even = _load_alternate(source, places, -reach)
-        even = odd = typed_like(under_even, 0)
-        for tap in range(len(mask)):
-            under_odd = _load_alternate(source, places, tap + 1 - reach)
-            even = multiply_add(under_even, mask[tap], even)
-            odd = multiply_add(under_odd, mask[tap], odd)
-            under_even = under_odd
-        store_four(target.values, four_places(target, blocks, four), interleave(even, odd))
+        for part in range(0, LANES, 2 * NARROW):
+            values = _load_alternate(source, places, part - reach)
+            even = odd = typed_like(values, 0)
+            for tap in range(len(mask)):
+                even = multiply_add(values, mask[tap], even)
+                values = _load_alternate(source, places, part + tap + 1 - reach)
+                odd = multiply_add(values, mask[tap], odd)
+            store_four(
+                target.values, four_places(target, blocks, four), part, interleave(even, odd)
+            )

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba.core import types
+from numba.core.registry import cpu_target
 
 from ucanny_hpc.compiled.jit import intrinsic
 from ucanny_hpc.compiled.vector_type import (
@@ -28,8 +29,12 @@ from ucanny_hpc.compiled.vector_type import (
 )
 
 LANES = 32
+# How far past its last entry a list may be read or written.
+SLACK = 4 * LANES
+# The 32-bit values in one register. Loops with many live values are sized by it, for speed alone.
+NARROW = 16 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 8
 # A long chain of steps needs this many lanes to keep a processor's units busy.
-WIDE = 4 * LANES
+WIDE = 8 * NARROW
 
 # For annotations: a vector exists only inside a kernel.
 Lanes: TypeAlias = Any

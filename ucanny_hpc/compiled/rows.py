@@ -93,12 +93,12 @@ def four_places(ring: Ring, blocks: Blocks, four: Four) -> Four:
 
 
 @inline
-def store_four(values: np.ndarray, places: Four, joined: Lanes) -> None:
+def store_four(values: np.ndarray, places: Four, offset: int, joined: Lanes) -> None:
     front, back = halves(joined)
-    store(values, places[0], halves(front)[0])
-    store(values, places[1], halves(front)[1])
-    store(values, places[2], halves(back)[0])
-    store(values, places[3], halves(back)[1])
+    store(values, places[0] + offset, halves(front)[0])
+    store(values, places[1] + offset, halves(front)[1])
+    store(values, places[2] + offset, halves(back)[0])
+    store(values, places[3] + offset, halves(back)[1])
 
 
 @inline

@@ -13,7 +13,7 @@ from ucanny_hpc.compiled.bits import clear_bit, list_bits, load_bits, lowest_bit
 from ucanny_hpc.compiled.jit import ScratchFull, inline, int64, kernel
 from ucanny_hpc.compiled.lanes import (
     LANES,
-    WIDE,
+    SLACK,
     Lanes,
     lane_numbers,
     maximum,
@@ -217,7 +217,7 @@ def _describe_divides(
 def _list_edges(segments: Segments, measured: np.ndarray, pixels: np.ndarray) -> int:
     count = 0
     for word in range(len(measured)):
-        if count + WIDE > len(pixels):
+        if count + SLACK > len(pixels):
             raise ScratchFull
         count = list_bits(segments.walls[word] & measured[word], 64 * word, pixels, count)
     store(pixels, count, 0 * lane_numbers() + pixels[0])

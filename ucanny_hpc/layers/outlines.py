@@ -13,7 +13,7 @@ from ucanny_hpc.compiled.bits import is_set
 from ucanny_hpc.compiled.jit import ScratchFull, inline, int64, kernel
 from ucanny_hpc.compiled.lanes import (
     LANES,
-    WIDE,
+    SLACK,
     halves,
     interleave,
     lane_numbers,
@@ -88,7 +88,7 @@ def trace_boundary(
         index = np.uint64(end)
         bound, length, begins = int64(segments.bounds[index]), int64(steps.length[index]), end & 1
         stop, way = count + (length >> 2), 2 * (length & _RIGHTWARD) - 1
-        if stop + WIDE >= len(points):
+        if stop + SLACK >= len(points):
             raise ScratchFull
         store(points, count, offsets * way + steps.origin[index])
         for done in range(LANES // 2, length >> 2, LANES // 2):

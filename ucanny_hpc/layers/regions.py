@@ -13,7 +13,7 @@ from ucanny_hpc.compiled.bits import count_bits, list_bits, list_lanes
 from ucanny_hpc.compiled.jit import ScratchFull, inline, int64, kernel
 from ucanny_hpc.compiled.lanes import (
     LANES,
-    WIDE,
+    SLACK,
     Lanes,
     bits_set,
     even_and_odd,
@@ -107,7 +107,7 @@ def _cut_into_segments(closed: np.ndarray, measured: np.ndarray, segments: Segme
         store(segments.walls, start, walls)
         store(directory, 2 * start + LANES, walls ^ (walls << 1 | before >> 63))
     for start in range(0, len(closed), LANES):
-        if count + 64 * LANES + WIDE > len(bounds):
+        if count + 64 * LANES + SLACK > len(bounds):
             raise ScratchFull
         for word in range(start, start + LANES):
             directory[np.uint64(start + word)] = count

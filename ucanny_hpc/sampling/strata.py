@@ -12,15 +12,13 @@ from ucanny_hpc.compiled.jit import inline, kernel
 from ucanny_hpc.compiled.lanes import (
     LANES,
     WIDE,
-    Lanes,
     halves,
     join,
     lane_numbers,
-    to_words,
     typed_like,
 )
 from ucanny_hpc.compiled.memory import aligned_zeros, load_wide, prefetch, store
-from ucanny_hpc.compiled.rows import Blocks, four_from, position
+from ucanny_hpc.compiled.rows import Blocks, position
 from ucanny_hpc.sampling.hypercube import Design, add_modulo, batch_words, permute, round_words
 
 _MOST_SAMPLES, _MOST_BYTES = 34, 2**26
@@ -50,12 +48,6 @@ def make_strata(design: Design, blocks: int, at_once: int) -> Strata:
     )
 
 
-@inline
-def _pixel_numbers(blocks: Blocks, block: int, width: int) -> Lanes:
-    y, x = position(blocks, block)
-    return to_words(lane_numbers()) + (y * width + x)
-
-
 @kernel
 def _draw(
     design: Design, blocks: Blocks, width: int, span: tuple[int, int], strata: Strata
@@ -63,14 +55,11 @@ def _draw(
     (first, stop), values, rounds = span, strata.values, strata.rounds
     batch, earliest = divmod(strata.samples[0], design.size)
     count, pitch = strata.samples[1] - strata.samples[0], values.shape[1]
-    for block in range(first, stop, 4):
-        a, b, c, d = four_from(block, stop)
-        pixels = join(
-            join(_pixel_numbers(blocks, a, width), _pixel_numbers(blocks, b, width)),
-            join(_pixel_numbers(blocks, c, width), _pixel_numbers(blocks, d, width)),
-        )
-        shift, key = batch_words(design, pixels, batch)
-        start = (block - first) * LANES
+    for start in range(0, (stop - first) * LANES, WIDE):
+        for at in range(start, start + WIDE, LANES):
+            y, x = position(blocks, min(first + at // LANES, stop - 1))
+            store(strata.keys, at, lane_numbers() + (y * width + x))
+        shift, key = batch_words(design, load_wide(strata.keys, start), batch)
         store(strata.keys, start, key)
         store(rounds, 0, shift)
         for at in range(WIDE, rounds.size, 2 * WIDE):
