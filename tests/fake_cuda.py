@@ -28,6 +28,9 @@ class FakeCuda(types.ModuleType):
         yield
         del self._thread.gpu
 
+    def select_device(self, index):
+        return self.gpus[index]
+
     def is_available(self):
         return bool(self.gpus)
 

@@ -123,7 +123,8 @@ def run(kernel, arguments, grid, block, *_):
 @pytest.fixture(autouse=True)
 def host_driver(monkeypatch):
     device = SimpleNamespace(compute_capability=CAPABILITY)
-    context = SimpleNamespace(deallocations=[], get_memory_info=lambda: SimpleNamespace(free=1e9))
+    memory = SimpleNamespace(deallocations=[], free=1e9)
+    context = SimpleNamespace(memory_manager=memory, get_memory_info=lambda: memory)
     for owner, name, value in (
         (dispatcher, "get_current_device", lambda: device),
         (codegen.CUDACodeLibrary, "_ensure_cc", lambda *_: (*CAPABILITY, "a")),

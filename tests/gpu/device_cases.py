@@ -90,6 +90,14 @@ def test_the_size_of_a_launch_changes_nothing(monkeypatch):
         assert_agree(everything(on_gpu, start, stop), everything(trials, start, stop))
 
 
+def test_samples_that_do_not_fit_together_take_turns(monkeypatch):
+    study, trials = sparse_study(sigma="1:2")
+    monkeypatch.setattr(gpu, "_free_bytes", lambda: 8e6)
+    on_gpu = Trials(study, on_gpu=True)
+    assert_agree(everything(on_gpu), everything(trials))
+    assert 1 < on_gpu._method._on_gpu.room.samples < 7
+
+
 def test_scratch_space_grows_until_a_sample_fits():
     study, trials = plain_study(np.zeros((150, 150)), noise=1, sigma=0.6, low=0, high=0, closing=0)
     on_gpu = Trials(study, on_gpu=True)
@@ -102,7 +110,9 @@ def test_a_gpu_that_differs_from_the_cpu_is_stopped_before_any_result(monkeypatc
     passes, labels = gpu.passes, []
     monkeypatch.setattr(gpu, "passes", lambda *arguments: list(passes(*arguments))[1:])
     with pytest.raises(RunError, match="The GPU and the CPU differ in area"):
-        Trials(sparse_study()[0], on_gpu=True).run(0, 5, keep=5, on_labels=labels.append)
+        Trials(sparse_study()[0], on_gpu=True).run(
+            0, 5, keep=5, on_labels=lambda sample, _: labels.append(sample)
+        )
     assert not labels
 
 

@@ -2,13 +2,20 @@
 
 import ctypes
 import mmap
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
+from scenes import plain_study, random_scene
 
-ORIGIN = Path(__file__).parent.parent
+from ucanny_hpc.compiled.jit import ScratchFull
+from ucanny_hpc.edges.grid import make_grid, plane_size
+from ucanny_hpc.errors import InputError
+from ucanny_hpc.trials.loop import run_samples
+from ucanny_hpc.trials.runner import GROUPS
 
 
 def fenced(array, at_end, slack):
@@ -25,8 +32,6 @@ def fenced(array, at_end, slack):
 
 
 def fence_all(tree, grid, at_end, copies):
-    from ucanny_hpc.edges.grid import plane_size
-
     if isinstance(tree, tuple):
         return getattr(tree, "_make", tuple)(fence_all(part, grid, at_end, copies) for part in tree)
     if not isinstance(tree, np.ndarray):
@@ -38,12 +43,6 @@ def fence_all(tree, grid, at_end, copies):
 
 
 def run_fenced(seed):
-    from scenes import plain_study, random_scene
-
-    from ucanny_hpc.compiled.jit import ScratchFull
-    from ucanny_hpc.trials.loop import run_samples
-    from ucanny_hpc.trials.runner import GROUPS
-
     rng = np.random.default_rng(seed)
     size = tuple(rng.choice([3, 17, 58, 64, 97, 122, 200, 250], 2).tolist())
     image, colour = random_scene(seed, size), seed % 9 == 8
@@ -81,12 +80,20 @@ def run_fenced(seed):
 
 
 def test_no_kernel_reads_or_writes_outside_its_arrays():
-    done = subprocess.run([sys.executable, __file__, "60"], capture_output=True, text=True)
+    command = [sys.executable, __file__, "60"]
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent.parent)}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, f"seed {done.stdout.split()[-1:]}: {done.stderr}"
 
 
+@pytest.mark.parametrize("shape", [(34_000_000, 3), (3, 300_000_000)])
+def test_an_image_whose_pixels_cannot_be_numbered_is_refused(shape):
+    with pytest.raises(InputError, match="too long for its width"):
+        make_grid(*shape, closing=1)
+    assert plane_size(make_grid(31_622, 31_622, closing=16)) < 2**31
+
+
 if __name__ == "__main__":
-    sys.path.insert(0, str(ORIGIN))
     for seed in range(int(sys.argv[1])):
         print(seed, flush=True)
         run_fenced(seed)

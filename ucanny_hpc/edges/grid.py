@@ -8,6 +8,7 @@ import numpy as np
 from ucanny_hpc.compiled.jit import inline, int64
 from ucanny_hpc.compiled.lanes import LANES, Lanes, to_doubles, to_integers
 from ucanny_hpc.compiled.memory import aligned_zeros
+from ucanny_hpc.errors import InputError
 
 
 class Grid(NamedTuple):
@@ -25,7 +26,12 @@ class Grid(NamedTuple):
 
 def make_grid(height: int, width: int, closing: int) -> Grid:
     gap = max(2 * closing + 2, 6)
-    return Grid(height, width, -(-(width + gap) // 64) * 64, closing + 5)
+    grid = Grid(height, width, -(-(width + gap) // 64) * 64, closing + 5)
+    if plane_size(grid) + grid.stride >= 2**31:  # a pixel's number is an int32
+        raise InputError(
+            f"An image of {height:,} x {width:,} pixels is too long for its width. Crop it."
+        )
+    return grid
 
 
 @inline

@@ -92,6 +92,7 @@ def make_detector(
     The image is (y, x), or sRGB as (channel, y, x) whose file held pixels of type `dtype`.
     """
     height, width = image.shape[-2:]
+    grid = make_grid(height, width, closing)
     if mask is not None:
         image = fill_masked(image, mask)
     extra = len(noise.correlation) - 1
@@ -122,7 +123,6 @@ def make_detector(
         blocks if count == 1 else all_blocks(height, total),
         all_blocks(height + extra, total + extra),
     )
-    grid = make_grid(height, width, closing)
     frame = pack_bits(grid, np.ones((height, width), bool))
     measured = frame if mask is None else pack_bits(grid, mask)
     places = measured, mask is not None, Coverage(measured, frame, *4 * [blocks])

@@ -54,7 +54,11 @@ def own_gpu() -> Iterator[None]:
     gpu_count()
     from numba import cuda
 
-    with cuda.gpus[getattr(_thread, "gpu", 0)]:
+    index = getattr(_thread, "gpu", 0)
+    if not hasattr(_thread, "selected"):
+        # It stays current afterwards too, since a finished case's memory is freed between tasks.
+        _thread.selected = cuda.select_device(index)
+    with cuda.gpus[index]:
         yield
 
 

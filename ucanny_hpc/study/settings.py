@@ -68,6 +68,13 @@ def _profile(value: Any) -> str:
     return to_plain(file_path(value))
 
 
+def _device(value: Any) -> str:
+    # The nearest word to "gpu" is the wrong one, so both are named.
+    if (word := fold(str(value))) not in ("cpu", "cuda"):
+        raise InputError(f"{value!r} is not known. Give cpu, or cuda for NVIDIA GPUs")
+    return word
+
+
 class Settings(BaseModel):
     """Validated settings. Any value may be given as text; a bad one raises InputError.
 
@@ -209,7 +216,7 @@ class Settings(BaseModel):
     chunk_size: Annotated[int | None, read_as(integer(1, limits.MAX_SAMPLES), "none", "auto")] = (
         _setting(None, "Samples in one task. By default it follows the cost of a sample.")
     )
-    device: Annotated[str, choice("cpu", "cuda")] = _setting(
+    device: Annotated[str, read_as(_device)] = _setting(
         "cpu", "What computes the samples: cpu, or cuda for NVIDIA GPUs."
     )
 

@@ -56,7 +56,7 @@ def _finish_sample(placed: Any, share: Share) -> None:
 def _free_bytes() -> float:
     context = cuda.current_context()
     if not SIMULATED:
-        context.deallocations.clear()  # numba frees in its own time
+        context.memory_manager.deallocations.clear()  # numba frees in its own time
     return context.get_memory_info().free
 
 

@@ -12,7 +12,7 @@ from ucanny_hpc.trials.runner import GROUPS, Trials
 def make_trials(study: Study) -> Trials:
     """Return trials that give all of the store's per-sample variables, on the study's device."""
     kind = MixedTrials if study.settings.budget else Trials
-    return kind(study, on_gpu=study.settings.device == "cuda")
+    return kind(study, on_gpu=study.settings.on_gpu)
 
 
 class MixedTrials(Trials):

@@ -68,7 +68,7 @@ def serve(folder: Path, interface: str | None) -> None:
 
 
 def _claim_gpu(folder: Path) -> int | None:
-    """Take one of this node's GPUs that no other task has, however SLURM has laid out the tasks."""
+    """Take one of this node's GPUs that no other task has. All tasks must see the same ones."""
     for gpu in range(gpu_count()):
         with contextlib.suppress(FileExistsError):
             (folder / f"node-{os.environ['SLURM_NODEID']}-gpu-{gpu}").mkdir()
