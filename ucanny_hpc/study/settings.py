@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.images.crop import Crop
 from ucanny_hpc.images.units import PixelSize
-from ucanny_hpc.parsing import match_keys, to_fraction
+from ucanny_hpc.parsing import fold, match_keys, to_fraction
 from ucanny_hpc.sampling.distributions import Distribution
 from ucanny_hpc.study import limits
 from ucanny_hpc.study.segmenter import Segmenter
