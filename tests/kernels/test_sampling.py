@@ -149,3 +149,14 @@ def test_scalars_are_stratified_and_thresholds_ordered():
     assert (result["low"] <= result["high"]).all()
     both = np.concatenate([result["low"], result["high"]])
     assert (np.bincount((both * 100).astype(int)) == 2).all()
+
+
+@pytest.mark.parametrize("size", [1, 2, 7, 100, 2**15])
+def test_strata_drawn_ahead_are_those_of_samples_drawn_alone(size):
+    y, x = np.mgrid[-20:21, -25:26]
+    _, trials = plain_study(100 * (np.hypot(y, x) < 12), noise=8, batch_size=size)
+    samples = range(max(size - 40, 0), size + 45)
+    together = trials.run(samples.start, samples.stop)["area"]
+    alone = [trials.run(sample, sample + 1)["area"][0] for sample in reversed(samples)]
+    assert len(np.unique(together)) == len(samples)
+    np.testing.assert_array_equal(together, alone[::-1])
