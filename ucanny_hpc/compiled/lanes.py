@@ -114,7 +114,6 @@ bits_set = _unary(library_function("ctpop"))
 to_floats = _conversion(types.float32)
 to_doubles = _conversion(types.float64)
 to_integers = _conversion(types.int32)
-to_words = _conversion(types.uint32)
 view_as_words = _view(types.uint32)
 view_as_floats = _view(types.float32)
 # Bit k of the result is lane k.

@@ -143,6 +143,7 @@ def _label_downward(grid: Grid, segments: Segments) -> tuple[int, int]:
         store(segments.next_run, start, interleave(first, last))
         forks = list_lanes((first + 2 <= last) & (run < total), start // 2, segments.forks, forks)
     for run in range(1, total, 2):
+        # Two stores in place of a branch: a run that points to itself reads back its new label.
         above = label[np.uint64(run)]
         label[np.uint64(run)] = labels + 1
         label[np.uint64(run)] = label[np.uint64(above)]

@@ -15,7 +15,8 @@ from ucanny_hpc.edges.detector import (
 from ucanny_hpc.edges.morphology import close_edges, intersect
 from ucanny_hpc.edges.planes import Planes, make_planes
 from ucanny_hpc.layers.areas import Peaks, make_peaks, measure_areas
-from ucanny_hpc.layers.merging import Graph, Limits, make_graph, merge_regions
+from ucanny_hpc.layers.borders import Graph, make_graph
+from ucanny_hpc.layers.merging import Limits, merge_regions
 from ucanny_hpc.layers.necks import NeckRules, Necks, cut_necks, make_necks
 from ucanny_hpc.layers.objects import judge_regions
 from ucanny_hpc.layers.outlines import Outlines, make_outlines, nest_regions, trace_outlines
