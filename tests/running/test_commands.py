@@ -16,12 +16,6 @@ from ucanny_hpc.study.settings import Settings
 
 
 @pytest.fixture
-def image(discs, tmp_path):
-    np.save(tmp_path / "discs.npy", discs)
-    return tmp_path / "discs.npy"
-
-
-@pytest.fixture
 def start_run(image):
     """Start a run as a process, and return once its store has samples."""
     processes = []

@@ -7,7 +7,6 @@ import sys
 import threading
 
 import numba
-import numpy as np
 import pytest
 from fake_cuda import FakeCuda
 from small_runs import SETTINGS, files, flags, plain, run
@@ -19,12 +18,6 @@ from ucanny_hpc.cluster.slurm.node import check_gpus
 from ucanny_hpc.errors import InputError, RunError
 from ucanny_hpc.study.prepare import prepare
 from ucanny_hpc.study.settings import Settings
-
-
-@pytest.fixture
-def image(discs, tmp_path):
-    np.save(tmp_path / "discs.npy", discs)
-    return tmp_path / "discs.npy"
 
 
 @pytest.fixture

@@ -101,7 +101,7 @@ def _store_lowest(typing: Any, pixels: Any, count: Any, word: Any, first_pixel: 
 
 @inline
 def list_bits(word: int, first_pixel: int, pixels: np.ndarray, count: int) -> int:
-    """Append the pixels that are set in a word, and return the new count. Needs 80 spare entries.
+    """Append the pixels that are set in a word, and return the new count. Needs SLACK to spare.
 
     Several are written at a time, needed or not, so that the loop seldom runs twice.
     """

@@ -48,7 +48,7 @@ class _Part(codegen.JITCodeLibrary):
 
 
 class _PartCompiler(compiler.Compiler):
-    """numba would do both again at each level of calls, which takes a third of the time."""
+    """numba would do both again at each level of calls."""
 
     def define_pipelines(self) -> Any:
         self.state.library = _Part(self.state.targetctx.codegen(), self.state.func_id.func_name)

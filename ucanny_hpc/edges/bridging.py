@@ -8,7 +8,7 @@ import numpy as np
 
 from ucanny_hpc.compiled.bits import clear_bit, is_set, list_bits, lowest_bit, set_bit
 from ucanny_hpc.compiled.jit import ScratchFull, inline, int64, kernel
-from ucanny_hpc.compiled.lanes import LANES, pack, typed_like
+from ucanny_hpc.compiled.lanes import LANES, SLACK, pack, typed_like
 from ucanny_hpc.compiled.memory import load, store
 from ucanny_hpc.edges.directions import UNIT_VECTORS
 from ucanny_hpc.edges.grid import Grid, along_line, position
@@ -49,7 +49,7 @@ def survey_lines(grid: Grid, planes: Planes, measured: np.ndarray) -> tuple[int,
         words = int64(pack(loose != 0))
         while words:
             word, words = start + lowest_bit(words), words & (words - 1)
-            if count + 80 > len(planes.stack):
+            if count + SLACK > len(planes.stack):
                 raise ScratchFull
             count = list_bits(planes.spare[np.uint64(word)], 64 * word, planes.stack, count)
     return count, junctions != 0

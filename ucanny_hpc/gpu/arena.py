@@ -15,7 +15,7 @@ from numba.core import cgutils, types
 
 from ucanny_hpc.compiled.jit import entry, intrinsic
 from ucanny_hpc.compiled.vector_type import on_gpu
-from ucanny_hpc.gpu.launch import SIMULATED, Share
+from ucanny_hpc.gpu.launch import SIMULATED, Share, launch
 
 Tree = TypeVar("Tree")
 
@@ -86,7 +86,7 @@ class Layout:
 
 
 class Arena:
-    """One copy of a tree with its values, or else so many `copies` whose values are not yet set."""
+    """One copy of a tree with its values, or else so many `copies` that hold zeros."""
 
     def __init__(self, tree: Any, copies: int = 0) -> None:
         self._layout = layout = Layout(tree)
@@ -97,6 +97,10 @@ class Arena:
             self._memory = cuda.to_device(layout.packed())
         interface = "__array_interface__" if SIMULATED else "__cuda_array_interface__"
         self._address = getattr(self._memory, interface)["data"][0]
+        if copies:
+            words = layout.size // 8
+            whole = _place_type(np.dtype(np.int64))(self._address, self._spacing, (words,))
+            launch(clear, whole, copies, words)
 
     def place(self, tree: Tree) -> Tree:
         """Return any part of the tree as a launch takes it."""
@@ -106,12 +110,6 @@ class Arena:
             return _place_type(array.dtype)(address, self._spacing, array.shape)
 
         return _with_arrays(tree, replace)
-
-    def whole(self) -> Any:
-        """Return the place of each copy's memory, as words."""
-        return _place_type(np.dtype(np.int64))(
-            self._address, self._spacing, (self._layout.size // 8,)
-        )
 
     def fetch(self, array: np.ndarray, copy: int = 0) -> np.ndarray:
         """Return the device's values of one of the tree's arrays, or of its beginning."""

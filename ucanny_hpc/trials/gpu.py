@@ -78,8 +78,8 @@ class _Room:
         self._shared = Arena((detector, follower.footprints, follower.model_u))
         own = self._work, self._images, follower[2:]
 
-        size, free = Layout(own).size, _free_bytes()
-        needed = size + Layout(make_results(1, len(follower.model_u))).size
+        needed = Layout(own).size + Layout(make_results(1, len(follower.model_u))).size
+        free = _free_bytes()
         self.samples = int(min(wanted, _MEMORY_SHARE * free / needed))
         if not self.samples:
             raise RunError(
@@ -87,7 +87,6 @@ class _Room:
                 f"which has {free / 1e9:.1f} GB free. Use crop or rebin, or set device to cpu."
             )
         self._own = Arena(own, self.samples)
-        launch(clear, self._own.whole(), self.samples, size // 8)
         self._follower = Follower._make(
             self._shared.place(follower[:2]) + self._own.place(follower[2:])
         )
@@ -97,7 +96,6 @@ class _Room:
         count, own, planes = len(draws.noise), self._own, self._work.planes
         empty = make_results(count, results.area.shape[1]), np.zeros(count, bool)
         inputs, outputs = Arena(draws), Arena(empty, 1)
-        launch(clear, outputs.whole(), 1, Layout(empty).size // 8)
         for array in (planes.edges, planes.weak, self._images.peak):
             launch(clear, own.place(array), count, array.size)
         detector, work = self._shared.place(self._detector), own.place(self._work)
