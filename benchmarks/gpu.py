@@ -24,9 +24,9 @@ from peers import SCENES, Scene, draw
 from speed import our_seconds, scene_settings
 
 from ucanny_hpc.errors import UcannyError
-from ucanny_hpc.gpu.devices import identify_gpu
+from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.study.prepare import prepare
-from ucanny_hpc.study.settings import Settings
+from ucanny_hpc.trials.gpu.devices import identify_gpu
 from ucanny_hpc.trials.runner import Trials
 
 EXACT = ("status", "layer_label", "pixel_area", "region_area", "object_count")

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ucanny_hpc.study.files import load
+from ucanny_hpc.settings.files import load
 from ucanny_hpc.study.prepare import prepare
 from ucanny_hpc.trials.runner import Trials
 

@@ -13,7 +13,7 @@ import time
 import numpy as np
 
 from ucanny_hpc.api.running import execute
-from ucanny_hpc.study.files import load
+from ucanny_hpc.settings.files import load
 
 FEW, MANY, REPEATS = 200, 3200, 3
 

@@ -5,12 +5,13 @@ import json
 import numpy as np
 
 from ucanny_hpc.api import opening
+from ucanny_hpc.finding.reference import Reference
+from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.store.case import Case
 from ucanny_hpc.store.group import group_metadata, write_group
 from ucanny_hpc.store.schema import Chunking
 from ucanny_hpc.store.writing import ChunkWriter
-from ucanny_hpc.study.model import Reference, Study
-from ucanny_hpc.study.settings import Settings
+from ucanny_hpc.study.model import Study
 
 MATCHED, OPEN, MERGED, SPLIT = 1, 2, 3, 4
 CELL = 12

@@ -6,7 +6,7 @@ import threading
 import types
 from dataclasses import replace
 
-from ucanny_hpc.gpu.devices import own_gpu
+from ucanny_hpc.trials.gpu.devices import own_gpu
 from ucanny_hpc.trials.mixing import make_trials
 
 

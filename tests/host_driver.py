@@ -19,8 +19,8 @@ from numba import cuda
 from numba.cuda import codegen, dispatcher
 from numba.cuda.cudadrv import driver, nvvm
 
-from ucanny_hpc.gpu import launch
 from ucanny_hpc.trials import gpu, runner
+from ucanny_hpc.trials.gpu import launch
 
 CAPABILITY = (9, 0)
 REGISTERS = [f"{name}.{axis}" for name in ("nctaid", "ntid", "ctaid", "tid") for axis in "xyz"]

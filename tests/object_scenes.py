@@ -4,8 +4,8 @@ import numpy as np
 from scipy import ndimage
 
 from ucanny_hpc.images.phantoms import render, smooth_shape
+from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.study.prepare import prepare
-from ucanny_hpc.study.settings import Settings
 from ucanny_hpc.trials.runner import Trials
 
 

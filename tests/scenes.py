@@ -3,8 +3,8 @@
 import numpy as np
 
 from ucanny_hpc.images.phantoms import regular_polygon, render, smooth_shape
+from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.study.prepare import prepare
-from ucanny_hpc.study.settings import Settings
 from ucanny_hpc.trials.runner import Trials
 
 # Canny as the report has it, with nothing chosen automatically and nothing filtered out.

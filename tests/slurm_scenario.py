@@ -14,7 +14,7 @@ import xarray as xr
 import yaml
 
 import ucanny_hpc
-from ucanny_hpc.cluster.slurm.ledger import Ledger
+from ucanny_hpc.slurm.ledger import Ledger
 from ucanny_hpc.store.folder import state_folder
 
 SLURM = Path(__file__).parent.parent / "slurm"

@@ -23,7 +23,7 @@ __all__ = ["InputError", "RunError", "UcannyError"]
 __all__ += [name for name in _EXPORTS if name != "open"]  # `import *` must not hide the built-in
 
 if "xarray" in sys.modules:  # then `.ucanny` costs little, and works on plain `xarray.open_zarr`
-    importlib.import_module(f"{__name__}.analysis.accessor")
+    importlib.import_module(f"{__name__}.api.accessor")
 
 
 def __getattr__(name: str) -> Any:

@@ -14,7 +14,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 import ucanny_hpc
-from ucanny_hpc.analysis.rounding import significant, to_match
+from ucanny_hpc.results.rounding import significant, to_match
 
 STUDIES = Path(__file__).with_name("npl")
 # A pixel inside each of the shapes that the report names.

@@ -15,7 +15,7 @@ from scipy import stats
 
 from benchmarks.bsds500 import scores
 from benchmarks.bsds500.search import Split, grid
-from ucanny_hpc.cluster.local import local_backend
+from ucanny_hpc.execution.local import local_backend
 
 INTERPOLATED = {"suppression": "interpolated"}
 LAB = INTERPOLATED | {"colour": "lab", "threshold_scale": "absolute"}

@@ -11,7 +11,7 @@ from skimage import morphology
 from benchmarks.bsds500 import scores, search
 from benchmarks.bsds500.matching import UNPAIRED, match
 from benchmarks.bsds500.thinning import thin
-from ucanny_hpc.cluster.local import local_backend
+from ucanny_hpc.execution.local import local_backend
 
 SAMPLE = Path(__file__).parents[3] / "shared" / "data" / "bsds500" / "bench-sample"
 

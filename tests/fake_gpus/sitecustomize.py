@@ -11,7 +11,7 @@ from pathlib import Path
 import numba
 from fake_cuda import FakeCuda
 
-from ucanny_hpc.cluster import tasks
+from ucanny_hpc.execution import tasks
 
 
 def _record(gpu, start, stop):

@@ -5,9 +5,9 @@ import pytest
 from scenes import plain_study
 
 from ucanny_hpc.errors import RunError
+from ucanny_hpc.finding.pipeline import Pipeline
 from ucanny_hpc.images.phantoms import render, smooth_shape
-from ucanny_hpc.study.pipeline import Pipeline
-from ucanny_hpc.trials import gpu
+from ucanny_hpc.trials.gpu import canny as gpu
 from ucanny_hpc.trials.runner import Trials
 
 FILTERS = ("gaussian-sobel", "gaussian-derivative", "adate", "adate-centred")

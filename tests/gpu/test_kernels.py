@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ucanny_hpc.gpu.devices import NoGpu, gpu_count
+from ucanny_hpc.trials.gpu.devices import NoGpu, gpu_count
 
 pytest.importorskip("numba_cuda")
 

@@ -4,8 +4,8 @@ from scipy import ndimage
 
 from ucanny_hpc.images.noise import estimate_noise
 from ucanny_hpc.images.phantoms import render, smooth_shape
+from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.study.prepare import prepare
-from ucanny_hpc.study.settings import Settings
 
 SIZE = (300, 360)
 

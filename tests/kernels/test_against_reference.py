@@ -7,9 +7,9 @@ from scenes import plain_study, random_scene
 
 from ucanny_hpc.edges.grid import pack_bits
 from ucanny_hpc.edges.setup import Noise, make_detector
-from ucanny_hpc.layers.painting import paint
-from ucanny_hpc.layers.segmentation import make_workspace, measure_layers
-from ucanny_hpc.study.pipeline import Pipeline
+from ucanny_hpc.finding.pipeline import Pipeline
+from ucanny_hpc.outlines.segmentation import make_workspace, measure_layers
+from ucanny_hpc.regions.painting import paint
 
 SIZES = [(3, 3), (5, 70), (41, 4), (57, 57), (33, 58), (64, 64), (47, 65), (90, 127), (21, 700)]
 

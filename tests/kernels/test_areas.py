@@ -5,8 +5,8 @@ import pytest
 from scenes import plain_study
 
 from ucanny_hpc.images.phantoms import regular_polygon, render, smooth_shape
+from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.study.prepare import prepare
-from ucanny_hpc.study.settings import Settings
 from ucanny_hpc.trials.runner import Trials
 
 CENTRE = (47.3, 48.6)

@@ -11,8 +11,8 @@ from skimage import color
 import ucanny_hpc
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.images.phantoms import render, smooth_shape
+from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.study.prepare import prepare
-from ucanny_hpc.study.settings import Settings
 from ucanny_hpc.trials.runner import Trials
 
 # Changes of colour that leave the grey level as it is.

@@ -2,11 +2,14 @@
 
 import os
 import platform
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+import ucanny_hpc
 
 DRAW = """
 import numpy as np
@@ -56,3 +59,16 @@ def test_a_node_with_only_avx2_gives_the_same_bits():
         "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
     }
     assert run(SAMPLES, **older)[0] == run(SAMPLES)[0]
+
+
+def test_a_change_to_anything_that_a_kernel_imports_changes_its_digest(tmp_path):
+    script = "from ucanny_hpc.compiled.cache import source_digest as digest\n"
+    script += "print(digest('ucanny_hpc.trials.gpu.canny'))"
+    package = shutil.copytree(Path(ucanny_hpc.__file__).parent, tmp_path / "ucanny_hpc")
+    digests = []
+    for name in ("cli/run.py", "trials/gpu/noise.py", "settings/limits.py", "edges/filters.py"):
+        with (package / name).open("a") as file:
+            file.write("# changed\n")
+        digests.append(run(script, PYTHONPATH=str(tmp_path), PYTHONSAFEPATH="1")[0])
+    assert digests[0] == run(script)[0]
+    assert len(set(digests)) == len(digests)

@@ -11,8 +11,8 @@ from scenes import plain_study, random_scene
 import ucanny_hpc
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.images.phantoms import regular_polygon, render, smooth_shape
+from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.study.prepare import prepare
-from ucanny_hpc.study.settings import Settings
 from ucanny_hpc.trials.runner import Trials
 
 AUTHORS = Path(__file__).parents[3] / "shared" / "data" / "adate"

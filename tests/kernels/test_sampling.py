@@ -8,7 +8,7 @@ from ucanny_hpc.compiled.lanes import LANES
 from ucanny_hpc.compiled.memory import load, store
 from ucanny_hpc.sampling.generator import derive_key, threefry
 from ucanny_hpc.sampling.hypercube import make_design, uniforms
-from ucanny_hpc.study.inputs import study_design
+from ucanny_hpc.settings.inputs import study_design
 
 
 @numba.njit

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scenes import plain_study
 
+from ucanny_hpc.finding import pipeline
 from ucanny_hpc.images.phantoms import render, smooth_shape
-from ucanny_hpc.study import pipeline
 from ucanny_hpc.trials.runner import Trials
 
 FILTERS = ("gaussian-sobel", "gaussian-derivative", "adate", "adate-centred")

@@ -2,7 +2,7 @@ import numpy as np
 from object_scenes import find, on_grid, outermost, recorded
 
 from ucanny_hpc.images.phantoms import render, smooth_shape
-from ucanny_hpc.layers.rims import with_edges, without_edges
+from ucanny_hpc.regions.rims import with_edges, without_edges
 from ucanny_hpc.trials.runner import Trials
 
 

@@ -12,7 +12,7 @@ import xarray as xr
 from small_runs import flags, flip_bit, outcome_of, plain, run
 
 import ucanny_hpc
-from ucanny_hpc.study.settings import Settings
+from ucanny_hpc.settings.settings import Settings
 
 
 @pytest.fixture

@@ -12,12 +12,12 @@ from fake_cuda import FakeCuda
 from small_runs import SETTINGS, files, flags, plain, run
 
 import ucanny_hpc
-from ucanny_hpc.cluster import chunking, tasks
-from ucanny_hpc.cluster.local import local_backend
-from ucanny_hpc.cluster.slurm.node import check_gpus
 from ucanny_hpc.errors import InputError, RunError
+from ucanny_hpc.execution import chunking, tasks
+from ucanny_hpc.execution.local import local_backend
+from ucanny_hpc.settings.settings import Settings
+from ucanny_hpc.slurm.node import check_gpus
 from ucanny_hpc.study.prepare import prepare
-from ucanny_hpc.study.settings import Settings
 
 
 @pytest.fixture

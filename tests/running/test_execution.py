@@ -11,14 +11,14 @@ import xarray as xr
 from small_runs import SETTINGS, files, outcome_of, plain, run
 
 import ucanny_hpc
-from ucanny_hpc.cluster import chunking, tasks, window
-from ucanny_hpc.cluster.backend import Backend
-from ucanny_hpc.cluster.local import local_backend
 from ucanny_hpc.errors import RunError
+from ucanny_hpc.execution import chunking, tasks, window
+from ucanny_hpc.execution.backend import Backend
+from ucanny_hpc.execution.local import local_backend
+from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.store.case import Case
 from ucanny_hpc.store.schema import bytes_per_sample
 from ucanny_hpc.study.prepare import prepare
-from ucanny_hpc.study.settings import Settings
 
 
 @pytest.fixture

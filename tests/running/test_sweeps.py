@@ -8,7 +8,7 @@ from small_runs import files, flags, flip_bit, outcome_of, run
 
 import ucanny_hpc
 from ucanny_hpc.errors import InputError
-from ucanny_hpc.layers.pairing import Placed, pair_layers
+from ucanny_hpc.regions.pairing import Placed, pair_layers
 
 SWEEP = {"sampler": ["lhs", "random"], "seed": [1, 2]}
 

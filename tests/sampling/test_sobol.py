@@ -6,8 +6,8 @@ from scipy.stats import qmc
 from ucanny_hpc.sampling.generator import derive_key
 from ucanny_hpc.sampling.hypercube import make_design, uniforms
 from ucanny_hpc.sampling.sobol import sobol_cells, sobol_uniforms
-from ucanny_hpc.study.inputs import GROUPS, draw_scalars
-from ucanny_hpc.study.settings import Settings
+from ucanny_hpc.settings.inputs import GROUPS, draw_scalars
+from ucanny_hpc.settings.settings import Settings
 
 
 def points(size, batches, dimensions=5, draw=sobol_uniforms):

@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 
 from ucanny_hpc import InputError, RunError
-from ucanny_hpc.study.files import load
+from ucanny_hpc.settings.files import load
 from ucanny_hpc.study.prepare import prepare
 from ucanny_hpc.trials.runner import Trials
 

@@ -15,8 +15,8 @@ from small_runs import files, plain
 
 import ucanny_hpc
 from ucanny_hpc import InputError
-from ucanny_hpc.study import segmenter_code
-from ucanny_hpc.study.segmenter import Segmenter
+from ucanny_hpc.settings import segmenter_code
+from ucanny_hpc.settings.segmenter import Segmenter
 
 WORKFLOWS = Path(__file__).parents[2] / "workflows"
 SETTINGS = {"noise": 25, "noise_correlation": 0, "samples": 12, "chunk_size": 4, "workers": 2}

@@ -2,11 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from ucanny_hpc.cluster.slurm.commands import seconds
-from ucanny_hpc.cluster.slurm.ledger import Ledger
-from ucanny_hpc.cluster.slurm.profile import read_profile
-from ucanny_hpc.cluster.slurm.scripts import driver_batch, worker_batch
 from ucanny_hpc.errors import InputError
+from ucanny_hpc.slurm.commands import seconds
+from ucanny_hpc.slurm.ledger import Ledger
+from ucanny_hpc.slurm.profile import read_profile
+from ucanny_hpc.slurm.scripts import driver_batch, worker_batch
 
 SHIPPED = sorted((Path(__file__).parents[2] / "slurm").rglob("*.yaml"))
 LEAST = "cores: 8\nmemory: 16 GB\n"

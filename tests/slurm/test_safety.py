@@ -12,7 +12,7 @@ KNOCK = """
 import asyncio, logging, pathlib, ssl, sys
 from distributed import Security
 from distributed.core import rpc
-from ucanny_hpc.cluster.security import read_key
+from ucanny_hpc.execution.security import read_key
 
 async def answers(address, arguments, wait=1):
     try:

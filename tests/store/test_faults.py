@@ -11,8 +11,8 @@ from small_runs import SETTINGS, files, flip_bit, outcome_of, plain, run
 
 import ucanny_hpc
 from ucanny_hpc.api.running import execute, load_plan
-from ucanny_hpc.cluster.tasks import compute_samples
 from ucanny_hpc.errors import InputError, RunError
+from ucanny_hpc.execution.tasks import compute_samples
 from ucanny_hpc.store import attributes
 from ucanny_hpc.store.case import Case
 from ucanny_hpc.store.folder import claim

@@ -12,11 +12,11 @@ from small_runs import SETTINGS, plain, run
 
 import ucanny_hpc
 from ucanny_hpc.errors import InputError
+from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.store import schema
 from ucanny_hpc.store.case import Case
 from ucanny_hpc.store.reading import read_study
 from ucanny_hpc.study.prepare import prepare
-from ucanny_hpc.study.settings import Settings
 from ucanny_hpc.trials.runner import Trials
 
 CONTRACT = {

@@ -10,10 +10,10 @@ from small_runs import SETTINGS, flags, flip_bit, outcome_of, plain, run
 
 import ucanny_hpc
 from ucanny_hpc.errors import InputError
-from ucanny_hpc.study.inputs import GROUPS, draw_scalars
+from ucanny_hpc.settings.inputs import GROUPS, draw_scalars
+from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.study.mixes import second_draws
 from ucanny_hpc.study.prepare import prepare
-from ucanny_hpc.study.settings import Settings
 
 LONG = {"samples": 2000, "chunk_size": None, "batch_size": 100, "pixel_size_uncertainty": "0.3%"}
 FIXED = {"sigma": 1.5, "low": 0.1, "high": 0.4}
@@ -83,7 +83,7 @@ def test_extending_repairing_and_chunking_change_no_bit(discs, tmp_path):
 def test_blocks_and_selections_give_the_same_figures(discs, tmp_path, monkeypatch):
     expected = budget(discs, tmp_path / "a.zarr", samples=130)
     data = ucanny_hpc.open(tmp_path / "a.zarr")
-    monkeypatch.setattr("ucanny_hpc.analysis.budget.BLOCK_VALUES", 20 * 17)
+    monkeypatch.setattr("ucanny_hpc.results.budget.BLOCK_VALUES", 20 * 17)
     xr.testing.assert_allclose(data.ucanny.budget(), expected)
     xr.testing.assert_allclose(data.sel(layer=2).ucanny.budget(), expected.sel(layer=[2]))
 

@@ -8,13 +8,13 @@ from small_runs import files, flags, outcome_of, plain, run
 
 import ucanny_hpc
 from ucanny_hpc.api.running import execute, load_plan
-from ucanny_hpc.cluster.chunking import MAX_CHUNKS, choose_chunking
 from ucanny_hpc.errors import RunError
+from ucanny_hpc.execution.chunking import MAX_CHUNKS, choose_chunking
+from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.stats.stopping import ERRORS, growth_needed, numerical_tolerance
 from ucanny_hpc.store.case import Case
 from ucanny_hpc.store.writing import ChunkWriter
 from ucanny_hpc.study.prepare import prepare
-from ucanny_hpc.study.settings import Settings
 
 SCALE = {"pixel_size_uncertainty": "0.5%"}  # so that one digit takes several rounds
 ONE_DIGIT = SCALE | {"digits": 1, "chunk_size": 300}

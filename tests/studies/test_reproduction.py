@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 import ucanny_hpc
-from ucanny_hpc.study.files import load
+from ucanny_hpc.settings.files import load
 from ucanny_hpc.study.prepare import prepare
 
 WORKFLOWS = Path(__file__).parents[2] / "workflows"

@@ -5,8 +5,8 @@ from typing import Any
 
 import xarray as xr
 
-from ucanny_hpc.analysis.budget import check_measure
 from ucanny_hpc.api.running import run
+from ucanny_hpc.results.budget import check_measure
 
 
 def budget(

@@ -4,9 +4,9 @@ import os
 
 import xarray as xr
 
-from ucanny_hpc.analysis import comparison
-from ucanny_hpc.analysis.sweeps import one_case
 from ucanny_hpc.api import opening
+from ucanny_hpc.results import comparison
+from ucanny_hpc.results.sweeps import one_case
 
 Results = xr.Dataset | xr.DataTree | str | os.PathLike[str]
 

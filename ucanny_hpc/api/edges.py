@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from ucanny_hpc.edges.grid import unpack_bits
-from ucanny_hpc.study.automatic import resolve_detection
-from ucanny_hpc.study.noise_model import resolve_noise
-from ucanny_hpc.study.pipeline import Pipeline
+from ucanny_hpc.finding.automatic import resolve_detection
+from ucanny_hpc.finding.pipeline import Pipeline
+from ucanny_hpc.settings.noise_model import resolve_noise
+from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.study.prepare import measured_pixels, read_selection
-from ucanny_hpc.study.settings import Settings
 
 
 def canny(image: Any, **settings: Any) -> np.ndarray:

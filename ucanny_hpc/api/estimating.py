@@ -9,18 +9,18 @@ from pathlib import Path
 import numpy as np
 from dask.utils import format_bytes
 
-from ucanny_hpc.cluster.chunking import (
+from ucanny_hpc.errors import InputError
+from ucanny_hpc.execution.chunking import (
     choose_chunking,
     planned_cores,
     seconds_per_sample,
     tasks_per_case,
 )
-from ucanny_hpc.errors import InputError
+from ucanny_hpc.settings.sweep import Case, Plan
 from ucanny_hpc.store import schema
 from ucanny_hpc.store.array import Array, compress
 from ucanny_hpc.store.folder import state_folder, store_path
 from ucanny_hpc.study.prepare import prepare
-from ucanny_hpc.study.sweep import Case, Plan
 from ucanny_hpc.terminal import count, duration
 from ucanny_hpc.trials.mixing import make_trials
 
@@ -64,7 +64,7 @@ def describe_plan(plan: Plan, store: str | os.PathLike[str]) -> str:
             f"That is the first round. For its digits, the run may go on to {most:,} samples."
         )
     if settings.cluster != "local":
-        from ucanny_hpc.cluster.slurm.backend import job_script
+        from ucanny_hpc.slurm.backend import job_script
 
         state = state_folder(store_path(store))
         lines += ["Job script:", job_script(Path(settings.cluster), state)]

@@ -4,7 +4,7 @@ import os
 
 import xarray as xr
 
-import ucanny_hpc.analysis.accessor  # noqa: F401
+import ucanny_hpc.api.accessor  # noqa: F401
 from ucanny_hpc.store.reading import open_store
 
 

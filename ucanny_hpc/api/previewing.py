@@ -4,16 +4,16 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ucanny_hpc.analysis.preview.figure import draw_figure
-from ucanny_hpc.analysis.preview.overlay import reference_kinds
-from ucanny_hpc.analysis.preview.picture import Picture, picture_file, write_picture
-from ucanny_hpc.analysis.preview.text import study_file, typed_settings
-from ucanny_hpc.analysis.preview.window import choose_window
+from ucanny_hpc.display.preview.figure import draw_figure
+from ucanny_hpc.display.preview.overlay import reference_kinds
+from ucanny_hpc.display.preview.picture import Picture, picture_file, write_picture
+from ucanny_hpc.display.preview.text import study_file, typed_settings
+from ucanny_hpc.display.preview.window import choose_window
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.parsing import suggest
-from ucanny_hpc.study.files import load
+from ucanny_hpc.settings.files import load
+from ucanny_hpc.settings.sweep import Case, Plan
 from ucanny_hpc.study.prepare import prepare
-from ucanny_hpc.study.sweep import Case, Plan
 from ucanny_hpc.terminal import count
 from ucanny_hpc.trials.runner import Trials
 

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ucanny_hpc.analysis.preview.figure import draw_figure
-from ucanny_hpc.analysis.preview.overlay import sample_kinds
-from ucanny_hpc.analysis.preview.picture import Picture, picture_file, write_picture
-from ucanny_hpc.analysis.preview.text import describe_sample, typed_settings
-from ucanny_hpc.analysis.preview.window import choose_window
-from ucanny_hpc.analysis.sweeps import one_case
+from ucanny_hpc.display.preview.figure import draw_figure
+from ucanny_hpc.display.preview.overlay import sample_kinds
+from ucanny_hpc.display.preview.picture import Picture, picture_file, write_picture
+from ucanny_hpc.display.preview.text import describe_sample, typed_settings
+from ucanny_hpc.display.preview.window import choose_window
 from ucanny_hpc.errors import InputError
+from ucanny_hpc.results.sweeps import one_case
+from ucanny_hpc.settings.settings import Settings
+from ucanny_hpc.settings.values import integer
 from ucanny_hpc.store.reading import open_store, read_study
 from ucanny_hpc.study.model import Study
-from ucanny_hpc.study.settings import Settings
-from ucanny_hpc.study.values import integer
 from ucanny_hpc.trials.runner import Trials
 
 

@@ -6,26 +6,26 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ucanny_hpc.cluster.backend import Backend, BackendFactory
-from ucanny_hpc.cluster.chunking import planned_cores, tasks_per_case
-from ucanny_hpc.cluster.driver import Driver, Outcome
-from ucanny_hpc.cluster.gpus import local_gpu_count, require_own_gpus
-from ucanny_hpc.cluster.local import core_count, local_backend
-from ucanny_hpc.cluster.progress import Meter
-from ucanny_hpc.cluster.signals import raise_if_stopped, stop_on_signals
-from ucanny_hpc.cluster.slurm.ledger import clear_leftovers
-from ucanny_hpc.cluster.tasks import store_case
 from ucanny_hpc.errors import InputError
+from ucanny_hpc.execution.backend import Backend, BackendFactory
+from ucanny_hpc.execution.chunking import planned_cores, tasks_per_case
+from ucanny_hpc.execution.driver import Driver, Outcome
+from ucanny_hpc.execution.gpus import local_gpu_count, require_own_gpus
+from ucanny_hpc.execution.local import core_count, local_backend
+from ucanny_hpc.execution.progress import Meter
+from ucanny_hpc.execution.signals import raise_if_stopped, stop_on_signals
+from ucanny_hpc.execution.tasks import store_case
+from ucanny_hpc.settings.files import load as load_plan
+from ucanny_hpc.settings.segmenter_code import pin_sources
+from ucanny_hpc.settings.settings import Settings
+from ucanny_hpc.settings.sweep import Plan
+from ucanny_hpc.slurm.ledger import clear_leftovers
 from ucanny_hpc.store.attributes import require_equal
 from ucanny_hpc.store.folder import claim, clear, explained_write_errors, state_folder, store_path
 from ucanny_hpc.store.group import Metadata, find_group, is_sweep
 from ucanny_hpc.store.permit import Permit, issue_permit
 from ucanny_hpc.store.sweep import SweepRoot
-from ucanny_hpc.study.files import load as load_plan
 from ucanny_hpc.study.prepare import prepare
-from ucanny_hpc.study.segmenter_code import pin_sources
-from ucanny_hpc.study.settings import Settings
-from ucanny_hpc.study.sweep import Plan
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -174,14 +174,14 @@ def _default_backend(settings: Settings) -> tuple[BackendFactory, int]:
     if cluster == "local":
         threads = local_gpu_count(workers) if settings.on_gpu else core_count(workers)
         return lambda state: local_backend(threads, on_gpu=settings.on_gpu), threads
-    from ucanny_hpc.cluster.slurm.backend import slurm_backend
+    from ucanny_hpc.slurm.backend import slurm_backend
 
     return lambda state: slurm_backend(Path(cluster), workers, state), planned_cores(settings)
 
 
 @contextlib.contextmanager
 def _borrowed_backend(client: "Client") -> Iterator[Backend]:
-    from ucanny_hpc.cluster import versions
+    from ucanny_hpc.execution import versions
 
     client.run(versions.require_versions, versions.versions())
     yield Backend(client)

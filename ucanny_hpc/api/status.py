@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from ucanny_hpc.cluster.settling import judge_samples
+from ucanny_hpc.execution.settling import judge_samples
 from ucanny_hpc.store.attributes import stored_settings
 from ucanny_hpc.store.case import Case
 from ucanny_hpc.store.folder import store_path

@@ -9,20 +9,20 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ucanny_hpc.api.running import execute, require_one_good_case
-from ucanny_hpc.cluster.backend import Backend
-from ucanny_hpc.cluster.signals import Stopped, stop_on_signals
-from ucanny_hpc.cluster.slurm import relay
-from ucanny_hpc.cluster.slurm.backend import check_profile, supervised_jobs
-from ucanny_hpc.cluster.slurm.ledger import clear_leftovers
-from ucanny_hpc.cluster.slurm.profile import profile_for
 from ucanny_hpc.errors import InputError, UcannyError
+from ucanny_hpc.execution.backend import Backend
+from ucanny_hpc.execution.signals import Stopped, stop_on_signals
+from ucanny_hpc.settings.settings import Settings
+from ucanny_hpc.settings.sweep import Case, Plan
+from ucanny_hpc.slurm import relay
+from ucanny_hpc.slurm.backend import check_profile, supervised_jobs
+from ucanny_hpc.slurm.ledger import clear_leftovers
+from ucanny_hpc.slurm.profile import profile_for
 from ucanny_hpc.store.attributes import require_same_study
 from ucanny_hpc.store.folder import claim, explained_write_errors, store_path
 from ucanny_hpc.store.group import find_group, is_sweep
 from ucanny_hpc.store.progress import read_progress
 from ucanny_hpc.study.prepare import prepare
-from ucanny_hpc.study.settings import Settings
-from ucanny_hpc.study.sweep import Case, Plan
 from ucanny_hpc.terminal import count, printable
 
 _PLAN = "plan.json"

@@ -24,14 +24,14 @@ def allocation(
     overwrite: Overwrite = False,
 ) -> None:
     """Run under srun, in one allocation. slurm/allocation.sbatch calls this."""
-    from ucanny_hpc.cluster.slurm import allocation as tasks
+    from ucanny_hpc.slurm import allocation as tasks
 
     if not tasks.is_driver():
         tasks.serve(private_folder, interface)
         return
     with exit_when_stopped():
         from ucanny_hpc.api.running import execute
-        from ucanny_hpc.study.files import load
+        from ucanny_hpc.settings.files import load
 
         plan = load(source, settings)
         with tasks.drive(private_folder, on_gpu=plan.settings.on_gpu) as backend:

@@ -37,9 +37,9 @@ def budget(
     The inputs are pixel noise, blur, thresholds, scale and model error. A sample costs up to 12
     times what it does in `ucanny run`. The same command resumes a run that was stopped.
     """
-    from ucanny_hpc.analysis.budget import as_rows, check_measure
-    from ucanny_hpc.analysis.tables import budget_text
     from ucanny_hpc.api import opening
+    from ucanny_hpc.display.tables import budget_text
+    from ucanny_hpc.results.budget import as_rows, check_measure
 
     def print_budget(store: Path) -> None:
         table = opening.open(store).ucanny.budget(measure)

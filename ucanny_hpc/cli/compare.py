@@ -23,8 +23,8 @@ def compare(
     ] = "0.2u",
 ) -> None:
     """Test whether two runs agree, layer by layer."""
-    from ucanny_hpc.analysis.tables import comparison_text
     from ucanny_hpc.api import comparing
+    from ucanny_hpc.display.tables import comparison_text
 
     table = comparing.compare(a, b, measure, margin=margin)
     show(table, format, partial(comparison_text, table))

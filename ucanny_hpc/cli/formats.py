@@ -36,7 +36,8 @@ IntervalOption = Annotated[str, typer.Option(help="symmetric or shortest.")]
 
 def show(table: "xr.Dataset", format: Format, as_text: Callable[[int], str]) -> None:
     """Print rows for a program, with their notes on standard error, or text of a given width."""
-    from ucanny_hpc.analysis import export, tables
+    from ucanny_hpc.display import tables
+    from ucanny_hpc.results import export
 
     if format == Format.TABLE:
         sys.stdout.write(as_text(max(shutil.get_terminal_size().columns, tables.WIDTH)))

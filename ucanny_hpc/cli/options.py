@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ucanny_hpc.study.settings import Settings
+from ucanny_hpc.settings.settings import Settings
 
 Source = Annotated[
     str,

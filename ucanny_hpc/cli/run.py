@@ -10,12 +10,12 @@ import typer
 
 from ucanny_hpc.cli.options import DryRun, Output, Overwrite, Quiet, Source, with_settings
 from ucanny_hpc.cli.summary import summary
-from ucanny_hpc.cluster.signals import Stopped, stop_on_signals
 from ucanny_hpc.errors import RunError
+from ucanny_hpc.execution.signals import Stopped, stop_on_signals
 from ucanny_hpc.terminal import count, printable
 
 if TYPE_CHECKING:
-    from ucanny_hpc.cluster.driver import Outcome
+    from ucanny_hpc.execution.driver import Outcome
 
 
 @with_settings
@@ -45,7 +45,7 @@ def compute(
 ) -> None:
     """Run a study and `show` its store, or print what it would cost."""
     with exit_when_stopped():
-        from ucanny_hpc.study.files import load
+        from ucanny_hpc.settings.files import load
 
         plan = load(source, settings)
         if dry_run:

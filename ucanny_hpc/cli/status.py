@@ -22,7 +22,7 @@ def status(
 ) -> None:
     """Show a run's progress, its time left and its cluster jobs."""
     from ucanny_hpc.api.status import status as read_status
-    from ucanny_hpc.cluster.slurm.status import describe_jobs
+    from ucanny_hpc.slurm.status import describe_jobs
     from ucanny_hpc.store.folder import state_folder, store_path
 
     progress = read_status(store, verify=verify)

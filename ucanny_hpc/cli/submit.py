@@ -22,7 +22,7 @@ def submit(
     It needs --cluster, and prints the id of the driver's job. The same command resumes a run.
     """
     with exit_when_stopped():
-        from ucanny_hpc.study.files import load
+        from ucanny_hpc.settings.files import load
 
         plan = load(source, settings)
         if dry_run:

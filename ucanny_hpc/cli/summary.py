@@ -29,8 +29,8 @@ def summary(
     ] = False,
 ) -> None:
     """Print each layer's estimate, uncertainty and interval."""
-    from ucanny_hpc.analysis.tables import summary_text
     from ucanny_hpc.api import opening
+    from ucanny_hpc.display.tables import summary_text
 
     results = opening.open(store).ucanny
     options = {"coverage": coverage, "interval": interval}

@@ -11,6 +11,7 @@ import hashlib
 import logging
 import os
 import pickle
+import re
 import sys
 import uuid
 import zlib
@@ -22,20 +23,32 @@ import numba
 import platformdirs
 from numba.core import caching, compiler, serialize
 
-_PACKAGE = Path(__file__).parent.parent
-# Kernels call only into their own part and earlier ones.
-_PARTS = ("compiled", "sampling", "edges", "layers", "gpu", "trials")
+_ROOT = Path(__file__).parents[2]
+_IMPORT = re.compile(rb"^ *from (ucanny_hpc[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 
 
 @functools.cache
-def _source_digest(part: str) -> str:
-    digest = hashlib.sha256()
-    for earlier in _PARTS[: _PARTS.index(part) + 1]:
-        for path in sorted((_PACKAGE / earlier).glob("*.py")):
-            source = path.read_bytes()
-            if b"ucanny_hpc.compiled" in source or b"numba" in source:
-                digest.update(source)
-    return digest.hexdigest()
+def _read_module(name: str) -> tuple[bytes, list[str]]:
+    """Return a module's source, which is empty if there is none, and the names that it imports."""
+    path = _ROOT.joinpath(*name.split(".")).with_suffix(".py")
+    source = path.read_bytes() if path.is_file() else b""
+    imported = []
+    for origin, members in _IMPORT.findall(source):
+        is_package = _ROOT.joinpath(*origin.decode().split(".")).is_dir()
+        inner = re.findall(rb"\w+", members) if is_package else []
+        imported += [origin, *(origin + b"." + member for member in inner)]
+    return source, [name.decode() for name in imported]
+
+
+@functools.cache
+def source_digest(module: str) -> str:
+    """Return a hash of a module and of all that it imports from this package, at any remove."""
+    sources, waiting = {}, [module]
+    while waiting:
+        if (name := waiting.pop()) not in sources:
+            sources[name], imported = _read_module(name)
+            waiting += imported
+    return hashlib.sha256(b"".join(sources[name] for name in sorted(sources))).hexdigest()
 
 
 @functools.cache
@@ -51,7 +64,7 @@ class KernelCache(caching.NullCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = function.__name__
-        self._digest = _source_digest(function.__module__.split(".")[1])
+        self._digest = source_digest(function.__module__)
 
     def _path(self, signature: Any, context: Any) -> Path:
         processor = context.codegen().magic_tuple()

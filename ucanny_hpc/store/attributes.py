@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from ucanny_hpc.errors import InputError
+from ucanny_hpc.settings.settings import Settings
+from ucanny_hpc.settings.sweep import SHARED
 from ucanny_hpc.study.model import METHOD_VERSION, Study
-from ucanny_hpc.study.settings import Settings
-from ucanny_hpc.study.sweep import SHARED
 
 PACKAGES = ("ucanny_hpc", "numpy", "numba", "scipy")
 # The fields of a Study that are text, and are stored under their own names.

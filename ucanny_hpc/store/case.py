@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from ucanny_hpc.errors import InputError
+from ucanny_hpc.finding.reference import Reference
 from ucanny_hpc.store import schema
 from ucanny_hpc.store.array import METADATA, Array, has_own_layout, write_atomically
 from ucanny_hpc.store.attributes import TEXT_FIELDS, stored_settings, study_attributes
@@ -21,7 +22,7 @@ from ucanny_hpc.store.group import (
     read_group,
     write_group,
 )
-from ucanny_hpc.study.model import Reference, Study
+from ucanny_hpc.study.model import Study
 
 
 class Case:

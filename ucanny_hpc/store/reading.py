@@ -11,6 +11,7 @@ from xarray.backends import BackendArray
 from xarray.core import indexing
 
 from ucanny_hpc.errors import InputError
+from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.store.array import METADATA, Array, Index
 from ucanny_hpc.store.attributes import stored_settings
 from ucanny_hpc.store.case import Case, assemble_study
@@ -18,7 +19,6 @@ from ucanny_hpc.store.folder import store_path
 from ucanny_hpc.store.group import is_sweep, listed_cases, members, read_group
 from ucanny_hpc.store.schema import SAMPLE_DIMENSIONS
 from ucanny_hpc.study.model import METHOD_VERSION, Study
-from ucanny_hpc.study.settings import Settings
 
 
 def open_store(path: str | os.PathLike[str]) -> xr.Dataset | xr.DataTree:

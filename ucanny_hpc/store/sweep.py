@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ucanny_hpc.layers.pairing import Placed, pair_layers
+from ucanny_hpc.regions.pairing import Placed, pair_layers
+from ucanny_hpc.settings.settings import Settings
+from ucanny_hpc.settings.sweep import Plan
 from ucanny_hpc.store.array import METADATA
 from ucanny_hpc.store.attributes import OtherStudy, require_equal, settings_text, stored_settings
 from ucanny_hpc.store.case import Case
@@ -19,8 +21,6 @@ from ucanny_hpc.store.group import (
     members,
     write_group,
 )
-from ucanny_hpc.study.settings import Settings
-from ucanny_hpc.study.sweep import Plan
 from ucanny_hpc.terminal import count, first_few
 
 

@@ -1,1 +1,1 @@
-"""Validated settings, automatic choices, the reference and sweeps."""
+"""The prepared study."""

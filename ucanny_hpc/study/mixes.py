@@ -4,8 +4,8 @@ import numpy as np
 
 from ucanny_hpc.sampling.distributions import Distribution
 from ucanny_hpc.sampling.hypercube import uniforms
-from ucanny_hpc.study.inputs import GROUPS, study_design
-from ucanny_hpc.study.limits import MAX_BUDGET_SAMPLES
+from ucanny_hpc.settings.inputs import GROUPS, study_design
+from ucanny_hpc.settings.limits import MAX_BUDGET_SAMPLES
 from ucanny_hpc.study.model import Study
 
 

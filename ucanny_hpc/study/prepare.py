@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 
 from ucanny_hpc.errors import InputError
+from ucanny_hpc.finding.automatic import resolve_detection
+from ucanny_hpc.finding.canny import find_reference
+from ucanny_hpc.finding.segmented import find_segmenter_reference
+from ucanny_hpc.images.pixels import Pixels
 from ucanny_hpc.images.selection import Selection, select
-from ucanny_hpc.study.automatic import resolve_detection
-from ucanny_hpc.study.model import Pixels, Study
-from ucanny_hpc.study.noise_model import resolve_noise
-from ucanny_hpc.study.reference import find_reference
-from ucanny_hpc.study.segmented import find_segmenter_reference
-from ucanny_hpc.study.segmenter_code import load_code
-from ucanny_hpc.study.settings import Settings
-from ucanny_hpc.study.values import PoissonNoise, is_auto
+from ucanny_hpc.settings.noise_model import resolve_noise
+from ucanny_hpc.settings.segmenter_code import load_code
+from ucanny_hpc.settings.settings import Settings
+from ucanny_hpc.settings.values import PoissonNoise, is_auto
+from ucanny_hpc.study.model import Study
 
 
 def prepare(source: Any, settings: Settings) -> Study:

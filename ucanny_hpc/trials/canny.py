@@ -10,15 +10,15 @@ from ucanny_hpc.compiled.rows import Ring
 from ucanny_hpc.edges.detector import Detector, Draws
 from ucanny_hpc.edges.grid import as_image, unpack_bits
 from ucanny_hpc.edges.setup import channels_of
-from ucanny_hpc.layers.matching import make_footprints, make_matches
-from ucanny_hpc.layers.painting import Painting, paint
-from ucanny_hpc.layers.pixel_counts import make_tally
-from ucanny_hpc.layers.rims import without_edges
-from ucanny_hpc.layers.segmentation import Workspace, make_workspace
+from ucanny_hpc.finding.pipeline import Pipeline
+from ucanny_hpc.outlines.segmentation import Workspace, make_workspace
+from ucanny_hpc.regions.matching import make_footprints, make_matches
+from ucanny_hpc.regions.painting import Painting, paint
+from ucanny_hpc.regions.pixel_counts import make_tally
+from ucanny_hpc.regions.rims import without_edges
 from ucanny_hpc.sampling.pixel_noise import UNPERTURBED
-from ucanny_hpc.study.inputs import GROUPS, Scalars, draw_scalars, reference_values
+from ucanny_hpc.settings.inputs import GROUPS, Scalars, draw_scalars, reference_values
 from ucanny_hpc.study.model import Study
-from ucanny_hpc.study.pipeline import Pipeline
 from ucanny_hpc.trials.loop import Follower, OnLabels, Results, make_results, run_samples
 from ucanny_hpc.trials.stages import CannyStages, Window
 

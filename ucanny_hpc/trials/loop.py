@@ -8,11 +8,11 @@ import numpy as np
 from ucanny_hpc.compiled.jit import entry, kernel
 from ucanny_hpc.edges.detector import Detector, Draws, detect_edges, draw_at
 from ucanny_hpc.edges.grid import Grid
-from ucanny_hpc.layers.matching import MATCHED, Footprints, Matches, match_layers
-from ucanny_hpc.layers.painting import Painting
-from ucanny_hpc.layers.pixel_counts import Tally, count_pixels
-from ucanny_hpc.layers.population import FIGURES, describe_population
-from ucanny_hpc.layers.segmentation import Rules, Workspace, measure_layers
+from ucanny_hpc.outlines.population import FIGURES, describe_population
+from ucanny_hpc.outlines.segmentation import Rules, Workspace, measure_layers
+from ucanny_hpc.regions.matching import MATCHED, Footprints, Matches, match_layers
+from ucanny_hpc.regions.painting import Painting
+from ucanny_hpc.regions.pixel_counts import Tally, count_pixels
 
 # Takes a sample's number and its label image, which it must use before it returns.
 OnLabels = Callable[[int, Painting], None]

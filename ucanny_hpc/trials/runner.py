@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ucanny_hpc.gpu.devices import own_gpu
-from ucanny_hpc.layers.matching import MATCHED
-from ucanny_hpc.layers.population import FIGURES
+from ucanny_hpc.outlines.population import FIGURES
+from ucanny_hpc.regions.matching import MATCHED
 from ucanny_hpc.sampling.pixel_noise import UNPERTURBED
-from ucanny_hpc.study.inputs import GROUPS, Scalars
+from ucanny_hpc.settings.inputs import GROUPS, Scalars
 from ucanny_hpc.study.model import Study
 from ucanny_hpc.trials.canny import CannySamples
+from ucanny_hpc.trials.gpu.devices import own_gpu
 from ucanny_hpc.trials.loop import OnLabels, Results
 from ucanny_hpc.trials.segmenter import SegmenterSamples
 from ucanny_hpc.trials.stages import WHOLE, Stages, Window
@@ -30,7 +30,7 @@ class Trials:
         self._method: CannySamples | SegmenterSamples
         if on_gpu:
             with own_gpu():  # which says what is missing before the import can fail
-                from ucanny_hpc.trials.gpu import GpuSamples
+                from ucanny_hpc.trials.gpu.canny import GpuSamples
             self._method = GpuSamples(study)
         else:
             self._method = (SegmenterSamples if study.settings.segmenter else CannySamples)(study)

@@ -6,7 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from ucanny_hpc.compiled.jit import entry
-from ucanny_hpc.layers.matching import (
+from ucanny_hpc.finding.segmented import SegmenterPipeline
+from ucanny_hpc.outlines.population import describe_population
+from ucanny_hpc.regions.matching import (
     MATCHED,
     Footprints,
     Matches,
@@ -14,13 +16,11 @@ from ucanny_hpc.layers.matching import (
     make_matches,
     match_layers,
 )
-from ucanny_hpc.layers.painting import Painting, paint
-from ucanny_hpc.layers.population import describe_population
-from ucanny_hpc.layers.regions import Regions, Segments
-from ucanny_hpc.study.inputs import Scalars, draw_scalars
+from ucanny_hpc.regions.painting import Painting, paint
+from ucanny_hpc.regions.regions import Regions, Segments
+from ucanny_hpc.settings.inputs import Scalars, draw_scalars
+from ucanny_hpc.settings.segmenter_code import load_code
 from ucanny_hpc.study.model import Study
-from ucanny_hpc.study.segmented import SegmenterPipeline
-from ucanny_hpc.study.segmenter_code import load_code
 from ucanny_hpc.trials.loop import OnLabels, Results, make_results
 from ucanny_hpc.trials.stages import Stages, Window
 

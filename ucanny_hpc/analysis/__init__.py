@@ -1,1 +1,0 @@
-"""Reductions, plots and the report."""

@@ -1,0 +1,195 @@
+"""`data.ucanny`, on the Dataset of a study and on the DataTree of a sweep.
+
+What needs matplotlib or SciPy is imported when called: they take longer to load than a summary.
+"""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import xarray as xr
+
+from ucanny_hpc.errors import InputError
+from ucanny_hpc.results.correlation import correlation
+from ucanny_hpc.results.summary import POPULATION, summarise, summarise_population
+from ucanny_hpc.results.sweeps import is_sweep, one_case, tabulate
+
+if TYPE_CHECKING:
+    import os
+
+    from matplotlib.axes import Axes
+
+
+@xr.register_dataset_accessor("ucanny")
+@xr.register_datatree_accessor("ucanny")
+class Accessor:
+    """Summaries and plots of a store, over the samples that are done.
+
+    A `measure` is area, net_area, diameter, pixel_area or region_area. Where a `layer` is left
+    out, it is the one with the largest area. A plot draws on `ax` or new axes, and returns them.
+    """
+
+    def __init__(self, results: xr.Dataset | xr.DataTree) -> None:
+        self._results = results
+
+    @property
+    def _study(self) -> xr.Dataset:
+        return one_case(self._results)
+
+    def summary(
+        self, measure: str = "area", *, coverage: float = 0.95, interval: str = "symmetric"
+    ) -> xr.Dataset:
+        """Each layer's estimate, u, interval, detection rate, flags and Monte Carlo errors.
+
+        `interval` is symmetric or shortest. A sweep's rows begin with the swept settings.
+        """
+        return tabulate(
+            self._results, partial(summarise, measure=measure, coverage=coverage, interval=interval)
+        )
+
+    def population(self, *, coverage: float = 0.95, interval: str = "symmetric") -> xr.Dataset:
+        """The objects' count, total area, mean diameter, D10, D50 and D90, with uncertainties."""
+        return tabulate(
+            self._results, partial(summarise_population, coverage=coverage, interval=interval)
+        )
+
+    def budget(self, measure: str = "area", *, coverage: float = 0.95) -> xr.Dataset:
+        """Sobol' indices of each layer and group of inputs, from a store that `budget` made."""
+        from ucanny_hpc.results.budget import budget
+
+        return budget(self._results, measure, coverage)
+
+    def correlation(self, measure: str = "area") -> xr.DataArray:
+        """The correlation of each pair of layers, over the samples that gave both a value."""
+        return correlation(self._study, measure)
+
+    def edge_probability(self) -> xr.DataArray:
+        """How often each pixel lies on an edge, in the samples that kept their labels."""
+        from ucanny_hpc.results.probability import edge_probability
+
+        return edge_probability(self._study)
+
+    def layer_probability(self, layer: int | None = None) -> xr.DataArray:
+        """How often each pixel counts towards this layer's `pixel_area`, or else any layer's."""
+        from ucanny_hpc.results.probability import layer_probability
+
+        return layer_probability(self._study, layer)
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        measure: str = "area",
+        *,
+        coverage: float = 0.95,
+        interval: str = "symmetric",
+    ) -> None:
+        """Write one self-contained HTML file."""
+        from ucanny_hpc.display.report.page import write_report
+
+        write_report(self._results, path, measure, coverage, interval)
+
+    def plot_distribution(
+        self,
+        layer: int | None = None,
+        measure: str = "area",
+        *,
+        coverage: float = 0.95,
+        interval: str = "symmetric",
+        ax: Axes | None = None,
+    ) -> Axes:
+        """A layer's histogram and interval, with any merged samples shown apart."""
+        from ucanny_hpc.display.plots.distributions import plot_distribution
+
+        return plot_distribution(self._study, layer, measure, coverage, interval, ax)
+
+    def plot_comparison(
+        self,
+        other: xr.Dataset | xr.DataTree,
+        layer: int | None = None,
+        measure: str = "area",
+        *,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """The other run's distribution over this one's: random over Latin hypercube, say."""
+        from ucanny_hpc.display.plots.distributions import plot_comparison
+
+        return plot_comparison(self._study, one_case(other), layer, measure, ax)
+
+    def plot_sizes(self, *, ax: Axes | None = None) -> Axes:
+        """The histogram of the objects' diameters, with D10, D50 and D90."""
+        from ucanny_hpc.display.plots.distributions import plot_sizes
+
+        return plot_sizes(self._study, ax)
+
+    def plot_outlines(
+        self, measure: str = "area", *, numbers: bool | None = None, ax: Axes | None = None
+    ) -> Axes:
+        """The image with outlines coloured by relative u, and numbered unless there are many."""
+        from ucanny_hpc.display.plots.maps import plot_outlines
+
+        return plot_outlines(self._study, measure, numbers, ax)
+
+    def plot_edge_probability(self, *, ax: Axes | None = None) -> Axes:
+        """A map of `edge_probability`."""
+        from ucanny_hpc.display.plots.maps import plot_probability
+
+        return plot_probability(self.edge_probability(), ax)
+
+    def plot_layer_probability(self, layer: int | None = None, *, ax: Axes | None = None) -> Axes:
+        """A map of `layer_probability`."""
+        from ucanny_hpc.display.plots.maps import plot_probability
+
+        return plot_probability(self.layer_probability(layer), ax)
+
+    def plot_correlation(self, measure: str = "area", *, ax: Axes | None = None) -> Axes:
+        """The matrix of `correlation`, for the layers that vary."""
+        from ucanny_hpc.display.plots.maps import plot_correlation
+
+        return plot_correlation(self.correlation(measure), ax)
+
+    def plot_budget(self, measure: str = "area", *, ax: Axes | None = None) -> Axes:
+        """Each layer's first-order shares, stacked."""
+        from ucanny_hpc.display.plots.budget import plot_budget
+
+        return plot_budget(Accessor(self._study).budget(measure), ax)
+
+    def plot_convergence(
+        self, layer: int | None = None, measure: str = "area", *, ax: Axes | None = None
+    ) -> Axes:
+        """A layer's estimate and interval as samples accumulate, with their Monte Carlo errors."""
+        from ucanny_hpc.display.plots.trends import plot_convergence
+
+        return plot_convergence(self._study, layer, measure, ax)
+
+    def plot_sweep(
+        self,
+        setting: str | None = None,
+        *,
+        layer: int | None = None,
+        measure: str = "area",
+        quantity: str = "mean_diameter",
+        ax: Axes | None = None,
+    ) -> Axes:
+        """A result against a swept setting, by default the first.
+
+        The result is the `measure` of the object whose `sweep_layer` is `layer` or, with no layer,
+        a `quantity` of the population.
+        """
+        from ucanny_hpc.display.plots.trends import plot_sweep
+
+        if not is_sweep(self._results):
+            raise InputError("This is one study. Open a whole sweep to plot across it.")
+        if layer is None:
+            table = self.population()
+            rows = table.isel(row=table["quantity"] == quantity)
+            problem = f"There is no quantity {quantity!r}. Choose from {', '.join(POPULATION)}."
+            title, name = "The population across the sweep", POPULATION.get(quantity, "")
+        else:
+            table = self.summary(measure)
+            rows = table.isel(row=table["sweep_layer"] == layer)
+            problem = f"No case has an object whose sweep_layer is {layer}."
+            title, name = f"Layer {layer} across the sweep", table.attrs["title"]
+        if not rows.sizes["row"]:
+            raise InputError(problem)
+        return plot_sweep(rows, setting, title, name, ax)

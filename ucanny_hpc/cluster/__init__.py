@@ -1,1 +1,0 @@
-"""The Dask graph, and its local and SLURM execution."""

@@ -1,0 +1,1 @@
+"""Tables, plots, the preview and the report."""

@@ -1,0 +1,61 @@
+"""What `preview` and `replay` return."""
+
+import functools
+import io
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from ucanny_hpc.errors import InputError
+from ucanny_hpc.parsing import user_path
+from ucanny_hpc.results.saving import save
+from ucanny_hpc.trials.stages import Stages
+
+FORMATS = ("png", "pdf", "svg")
+
+
+@dataclass(frozen=True, repr=False)
+class Picture:
+    """A segmentation, drawn and described. A notebook shows the figure, and `print` the text."""
+
+    figure: Figure
+    text: str
+    settings: dict[str, Any]  # keywords with which `run` repeats the study
+    _find_stages: Callable[[], Stages]
+
+    @functools.cached_property
+    def stages(self) -> Stages:
+        """Each stage as an array of the whole image."""
+        return self._find_stages()
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def _repr_png_(self) -> bytes:
+        return _render(self.figure, "png")
+
+
+def picture_file(output: str | os.PathLike[str], inputs: Iterable[object]) -> Path:
+    """Return the path to write to, unless it is no picture's or that of one of the inputs."""
+    file = user_path(output)
+    if file.suffix[1:].lower() not in FORMATS:
+        raise InputError(f"The picture's name must end in .png, .pdf or .svg, unlike {file}.")
+    paths = (path for path in inputs if isinstance(path, Path))
+    if os.path.exists(file) and any(path.exists() and path.samefile(file) for path in paths):  # noqa: PTH110
+        raise InputError(f"{file} is an input of this study. Give the picture another name.")
+    return file
+
+
+def write_picture(figure: Figure, file: Path) -> None:
+    save(file, _render(figure, file.suffix[1:].lower()))
+
+
+def _render(figure: Figure, format: str) -> bytes:
+    content = io.BytesIO()
+    quick: dict[str, Any] = {"pil_kwargs": {"compress_level": 2}} if format == "png" else {}
+    figure.savefig(content, format=format, dpi="figure", **quick)
+    return content.getvalue()

@@ -1,0 +1,173 @@
+"""The settings of a run, as a table and as a paragraph for a paper."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from ucanny_hpc.display.plots.style import pretty_units
+from ucanny_hpc.sampling.distributions import Distribution
+from ucanny_hpc.settings.settings import CANNY, Settings
+from ucanny_hpc.settings.sweep import SHARED
+from ucanny_hpc.settings.values import PoissonNoise
+from ucanny_hpc.store.reading import read_settings
+
+REFERENCES = {
+    "clarke": "J. Clarke and L. R. Wright, The Uncertainty-Aware Canny Operator Edge Detection "
+    "Method, NPL Report MS 49 (2023). doi:10.47120/npl.MS49",
+    "jcgm": "JCGM 101:2008, Evaluation of measurement data: Supplement 1 to the Guide to the "
+    "expression of uncertainty in measurement. Propagation of distributions using a Monte Carlo "
+    "method.",
+    "canny": "J. Canny, A computational approach to edge detection, IEEE Transactions on Pattern "
+    "Analysis and Machine Intelligence 8, 679-698 (1986). doi:10.1109/TPAMI.1986.4767851",
+    "devernay": "F. Devernay, A non-maxima suppression method for edge detection with sub-pixel "
+    "accuracy, INRIA Research Report 2724 (1995).",
+    "mckay": "M. D. McKay, R. J. Beckman and W. J. Conover, A comparison of three methods for "
+    "selecting values of input variables in the analysis of output from a computer code, "
+    "Technometrics 21, 239-245 (1979). doi:10.1080/00401706.1979.10489755",
+    "magnusson": "L. V. Magnusson and R. Olsson, Improving the Canny edge detector using automatic "
+    "programming: improving the filter.",
+}
+# Names in braces become citations.
+SUBPIXEL = "the area inside its sub-pixel outline {devernay}, corrected for curvature"
+COUNT = "the area of the pixels that bear its label"
+MEASURES = {
+    "area": SUBPIXEL,
+    "net_area": f"{SUBPIXEL}, less that of the objects nested in it",
+    "diameter": f"the diameter of the circle with {SUBPIXEL}",
+    "pixel_area": "the count of its region's pixels and the edge pixels that border them",
+    "region_area": "the pixel count of the region that held it, whether alone or merged",
+}
+SAMPLERS = {
+    "lhs": "Latin hypercube sampling {mckay}",
+    "random": "simple random sampling",
+    "sobol": "a Sobol' sequence for the settings and Latin hypercubes {mckay} for the pixels",
+}
+FILTERS = {
+    "gaussian-sobel": "a Gaussian blur and the Sobel operator",
+    "gaussian-derivative": "a derivative-of-Gaussian filter",
+    "adate": "the improved filter {magnusson}",
+    "adate-centred": "a centred form of the improved filter {magnusson}",
+}
+DISTRIBUTIONS = {
+    "uniform": "uniform from {:g} to {:g}",
+    "normal": "normal with mean {:g} and standard deviation {:g}",
+    "triangular": "triangular with least, likeliest and greatest values {:g}, {:g} and {:g}",
+}
+
+
+def setting_rows(data: xr.Dataset) -> list[tuple[str, str, str]]:
+    """Each setting's name, value and origin. Folders stay out of a file that will be shared."""
+    settings = read_settings(data)
+    left_out = (*SHARED, *(CANNY if settings.segmenter else ()))
+    origins = dict.fromkeys(data.attrs["automatic"], "chosen automatically")
+    origins["pixel_size"] = data.attrs["pixel_size_source"]
+    return [
+        (name, _setting_text(getattr(settings, name), plain), origins.get(name, ""))
+        for name, plain in settings.to_dict().items()
+        if plain is not None and name not in left_out
+    ]
+
+
+def _setting_text(value: Any, plain: Any) -> str:
+    if isinstance(value, Path):
+        return value.name
+    return plain if isinstance(plain, str) else json.dumps(plain)
+
+
+def methods(data: xr.Dataset, summary: xr.Dataset) -> tuple[str, list[str]]:
+    """The paragraph, and the works that it cites in order."""
+    settings, results = read_settings(data), summary.attrs
+    version = json.loads(data.attrs["versions"])["ucanny_hpc"]
+    batches = f" in {results['batches']:,} independent batches" * (results["batches"] > 1)
+    measure = MEASURES[results["measure"]]
+    if settings.segmenter:
+        measure = measure.replace(SUBPIXEL, COUNT).replace(MEASURES["pixel_area"], COUNT)
+    sentences = [
+        f"Objects were measured with ucanny_hpc {version}, which propagates uncertainty through "
+        "image segmentation {clarke} by the Monte Carlo method {jcgm}.",
+        f"The image was first averaged over blocks of {settings.rebin} x {settings.rebin} pixels."
+        * (settings.rebin > 1),
+        _segmentation(settings),
+        f"In each of {results['samples']:,} samples, drawn by {SAMPLERS[settings.sampler]}"
+        f"{batches} (seed {settings.seed}), every pixel was perturbed by {_noise(settings)}.",
+        _scale(settings),
+        "Each object of the unperturbed image was followed through the samples by overlap "
+        f"(intersection over union above 0.5) and measured as {measure}.",
+        "The method's own residual error was drawn into each value."
+        * (results["measure"] not in ("pixel_area", "region_area") and not settings.segmenter),
+        "Estimates are means, standard uncertainties are standard deviations, and intervals are "
+        f"the {'probabilistically ' * (results['interval'] == 'symmetric')}{results['interval']} "
+        f"{100 * results['coverage']:g}% coverage intervals {{jcgm}}, all over the samples that "
+        "gave the object a value.",
+        "Objects cut by the frame or the mask were not measured.",
+    ]
+    text = " ".join(filter(None, sentences))
+    cited = [name for name in REFERENCES if f"{{{name}}}" in text]
+    cited.sort(key=lambda name: text.index(f"{{{name}}}"))
+    for number, name in enumerate(cited, start=1):
+        text = text.replace(f"{{{name}}}", f"[{number}]")
+    return text, [REFERENCES[name] for name in cited]
+
+
+def _segmentation(settings: Settings) -> str:
+    plain = settings.to_dict()
+    if segmenter := plain.get("segmenter"):
+        return f"Regions were found by the function {segmenter}."
+    colour = " of the CIELAB colour image" * settings.in_colour
+    scale = {
+        "relative": "as fractions of the largest gradient",
+        "absolute": f"in {settings.level_unit}s per pixel",
+    }[settings.threshold_scale]
+    steps = {
+        f" Gaps of up to {settings.bridge} pixels were bridged.": settings.bridge,
+        f" Edges across an object were erased if weaker than {settings.texture} of its outline.": (
+            settings.bridge and settings.texture
+        ),
+        f" Regions under {settings.min_area:g} pixels were ignored.": settings.min_area,
+    }
+    cleaning = "".join(sentence for sentence, applied in steps.items() if applied)
+    return (
+        f"Edges{colour} were found by Canny's method {{canny}} with "
+        f"{FILTERS[settings.filter]}. The blur's width in pixels was "
+        f"{_drawn(settings.sigma)}, and the hysteresis thresholds, {scale}, were "
+        f"{_drawn(settings.low)} (lower) and {_drawn(settings.high)} (upper).{cleaning}"
+    )
+
+
+def _drawn(value: Distribution | str) -> str:
+    distribution = Distribution.parse(value)
+    if distribution.is_fixed:
+        return f"fixed at {distribution.median:g}"
+    return DISTRIBUTIONS[distribution.kind].format(*distribution.parameters)
+
+
+def _noise(settings: Settings) -> str:
+    noise = settings.noise
+    if isinstance(noise, PoissonNoise):
+        offset = f", from grey level {noise.offset:g}" * bool(noise.offset)
+        text = (
+            f"shot noise (gain {noise.gain:g}{offset}) and read noise "
+            f"({noise.read_noise:g} grey levels)"
+        )
+    elif isinstance(noise, int | float):
+        text = f"Gaussian noise of standard deviation {noise:g} grey levels"
+    else:
+        text = "Gaussian noise whose standard deviation came from a map"
+    if settings.noise_correlation:
+        text += f", correlated by a Gaussian kernel of {settings.noise_correlation:g} pixels"
+    return text + ", then rounded and clipped to the image's type" * settings.quantise
+
+
+def _scale(settings: Settings) -> str:
+    size = settings.pixel_size
+    if size is None:
+        return "The image was not calibrated, so sizes are in pixels."
+    text = f"The pixel size was {str(size).removesuffix(size.unit)}{pretty_units(size.unit)}"
+    if not settings.pixel_size_uncertainty:
+        return f"{text}, taken as exact."
+    return (
+        f"{text}, with a relative standard uncertainty of "
+        f"{100 * settings.pixel_size_uncertainty:g}% that all objects share."
+    )

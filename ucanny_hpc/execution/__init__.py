@@ -1,0 +1,1 @@
+"""The Dask graph: tasks, the driver and local workers."""

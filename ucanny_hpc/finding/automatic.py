@@ -1,0 +1,51 @@
+"""Resolves "auto" in the blur, the thresholds and the rules for regions."""
+
+from ucanny_hpc.edges.filters import default_kernel_size
+from ucanny_hpc.errors import InputError
+from ucanny_hpc.finding.search import LOW_OVER_HIGH, RANGE, Search, bridge_for, fill
+from ucanny_hpc.images.pixels import Pixels
+from ucanny_hpc.sampling.distributions import Distribution
+from ucanny_hpc.settings.inputs import reference_values
+from ucanny_hpc.settings.settings import Settings
+from ucanny_hpc.settings.values import rounded
+
+
+def resolve_detection(pixels: Pixels, settings: Settings) -> Settings:
+    """Replace each "auto" that is left once the noise is known, and fix the kernel's size."""
+    settings = _complete_thresholds(settings)
+    if settings.bridge == 0:
+        settings = fill(settings, texture=0)
+    if "auto" in (settings.sigma, settings.high, settings.texture, settings.min_area):
+        choice = Search(pixels, settings).choose()
+        settings = fill(
+            settings,
+            sigma=_range_about(choice.sigma),
+            low=_range_about(choice.low),
+            high=_range_about(choice.high),
+            texture=choice.texture,
+            min_area=round(choice.min_area),
+        )
+    settings = fill(settings, bridge=bridge_for(reference_values(settings)[0]))
+    widest = max(Distribution.parse(settings.sigma).highest, settings.reference_sigma or 0)
+    size = settings.kernel_size or default_kernel_size(widest, settings.filter)
+    return settings.replace(kernel_size=size)
+
+
+def _complete_thresholds(settings: Settings) -> Settings:
+    """Leave both thresholds to be chosen, or neither."""
+    relative = settings.threshold_scale == "relative"
+    if settings.low != "auto":
+        high = rounded(settings.low.median / LOW_OVER_HIGH)
+        return fill(settings, high=min(high, 1) if relative else high)
+    if settings.high != "auto":
+        return fill(settings, low=rounded(LOW_OVER_HIGH * settings.high.median))
+    if relative and (settings.reference_low, settings.reference_high) != (None, None):
+        raise InputError(
+            "reference_low and reference_high are relative, but automatic thresholds are "
+            "absolute. Give low and high too, or set threshold_scale to absolute."
+        )
+    return settings.replace(threshold_scale="absolute")
+
+
+def _range_about(value: float) -> Distribution:
+    return Distribution.uniform(rounded((1 - RANGE) * value), rounded((1 + RANGE) * value))

@@ -1,1 +1,0 @@
-"""Regions, outlines, areas and matching to the reference."""

@@ -1,0 +1,1 @@
+"""Sub-pixel outlines: tracing them, correcting them, and measuring them."""

@@ -1,0 +1,1 @@
+"""Closed regions: finding them, mending them, and matching them to the reference."""

@@ -1,0 +1,74 @@
+"""The reference's layers as shapes, and the image behind them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+from contourpy import contour_generator
+from scipy import ndimage
+
+from ucanny_hpc.results.samples import along
+
+
+def filled_layers(
+    reference: np.ndarray, layers: np.ndarray
+) -> Iterator[tuple[int, tuple[slice, slice], np.ndarray]]:
+    """The id, box and pixels (holes filled) of each of these layers that the image shows."""
+    boxes = ndimage.find_objects(reference, max_label=int(layers.max(initial=1)))
+    for layer in layers.tolist():
+        if (box := boxes[layer - 1]) is not None:
+            yield layer, box, ndimage.binary_fill_holes(reference[box] == layer)
+
+
+def borders(labels: np.ndarray) -> np.ndarray:
+    """The labelled pixels that have a side on another label or on the background."""
+    cross = ndimage.generate_binary_structure(2, 1)
+    spread = ndimage.morphological_gradient(labels, footprint=cross, mode="nearest")
+    return (spread > 0) & (labels > 0)
+
+
+class Outline(NamedTuple):
+    """A layer's shape for display, as x and y in original pixels."""
+
+    points: np.ndarray  # (point, 2)
+    label_position: np.ndarray  # deep in its own pixels, where the centroid of a ring is not
+
+
+def outlines(data: xr.Dataset, layers: np.ndarray) -> dict[int, Outline]:
+    left, right, bottom, top = extent(data)
+    reference = along(data, "reference", "y", "x").astype(np.int32, copy=False)
+    pitch = np.array([right - left, bottom - top]) / reference.shape[::-1]
+    found = {}
+    for layer, (rows, columns), inside in filled_layers(reference, layers):
+        contours = contour_generator(z=np.pad(inside, 1)).lines(0.5)
+        contour = max((np.asarray(line) for line in contours), key=np.size)
+        # Smoothed, so that the eye sees the shape and not the pixels' stairs.
+        points = ndimage.gaussian_filter1d(contour[:-1], 1, axis=0, mode="wrap")
+        depth = ndimage.distance_transform_edt(np.pad(reference[rows, columns] == layer, 1))
+        deepest = np.array(np.unravel_index(depth.argmax(), depth.shape)[::-1])
+        corner = (np.array([columns.start, rows.start]) - 0.5) * pitch + (left, top)
+        found[layer] = Outline(corner + points * pitch, corner + deepest * pitch)
+    return found
+
+
+def extent(data: xr.Dataset | xr.DataArray) -> tuple[float, float, float, float]:
+    """The left, right, bottom and top of the image, in original pixels."""
+    y, x = data["y"].values, data["x"].values
+    half_y, half_x = (np.ptp(centres[:2]) / 2 or 0.5 for centres in (y, x))
+    return x[0] - half_x, x[-1] + half_x, y[-1] + half_y, y[0] - half_y
+
+
+def backdrop(data: xr.Dataset, longest: int) -> np.ndarray:
+    """The image as 8-bit grey or RGB, stretched past hot pixels, at most `longest` a side."""
+    step = -(-max(data.sizes["y"], data.sizes["x"]) // longest)
+    thinned = data.isel(y=slice(None, None, step), x=slice(None, None, step))
+    axes = ("y", "x", "channel") if "channel" in data.dims else ("y", "x")
+    grey = along(thinned, "image", *axes).astype(np.float64)
+    measured = along(thinned, "mask", "y", "x") if "mask" in data else np.ones(grey.shape[:2], bool)
+    darkest, brightest = np.percentile(grey[measured], [0.1, 99.9]) if measured.any() else (0, 0)
+    if darkest == brightest:
+        darkest, brightest = grey.min(), grey.max()
+    scaled = np.clip((grey - darkest) / (brightest - darkest or 1), 0, 1)
+    scaled[~measured] = 0.5
+    return np.round(255 * scaled).astype(np.uint8)

@@ -1,0 +1,342 @@
+"""Every setting, defined once: as a study file's key, a Python keyword and a flag."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from ucanny_hpc.errors import InputError
+from ucanny_hpc.images.crop import Crop
+from ucanny_hpc.images.units import PixelSize
+from ucanny_hpc.parsing import fold, match_keys, to_fraction
+from ucanny_hpc.sampling.distributions import Distribution
+from ucanny_hpc.settings import limits
+from ucanny_hpc.settings.segmenter import Segmenter
+from ucanny_hpc.settings.values import (
+    ARRAY_MARKER,
+    PoissonNoise,
+    boolean,
+    choice,
+    file_path,
+    index_or_name,
+    integer,
+    is_array,
+    noise_model,
+    number,
+    odd_integer,
+    path_or_array,
+    read_as,
+    to_plain,
+    uncertain,
+)
+
+if TYPE_CHECKING:
+    from numpy import ndarray as Array
+else:
+    Array = object
+
+# These change how much is computed and where, but no sample's value.
+STOPPING = ("digits", "max_samples")
+EXECUTION = ("samples", *STOPPING, "cluster", "workers", "chunk_size")
+THRESHOLDS = ("low", "high", "reference_low", "reference_high")
+# A segmenter takes the place of these.
+CANNY = (
+    *THRESHOLDS,
+    *("threshold_scale", "sigma", "reference_sigma", "kernel_size", "hysteresis"),
+    *("filter", "suppression", "colour", "closing", "bridge", "texture"),
+)
+
+Auto = Literal["auto"]
+Stored = Literal["<array>"]
+Threshold = Annotated[Distribution | Auto, read_as(uncertain(0), "auto")]
+ReferenceThreshold = Annotated[float | None, read_as(number(0), "none")]
+
+
+def _setting(default: Any, description: str) -> Any:
+    return Field(default=default, description=description)
+
+
+def _scale_uncertainty(value: Any) -> float:
+    fraction = to_fraction(value)
+    if not 0 <= fraction <= 0.15:
+        raise InputError(f'must be 0 to 15%, written like "1%" or 0.01, not {value}')
+    return fraction
+
+
+def _profile(value: Any) -> str:
+    return to_plain(file_path(value))
+
+
+def _device(value: Any) -> str:
+    # The nearest word to "gpu" is the wrong one, so both are named.
+    if (word := fold(str(value))) not in ("cpu", "cuda"):
+        raise InputError(f"{value!r} is not known. Give cpu, or cuda for NVIDIA GPUs")
+    return word
+
+
+class Settings(BaseModel):
+    """Validated settings. Any value may be given as text; a bad one raises InputError.
+
+    >>> Settings(samples="1e6", sigma="1:2").samples
+    1000000
+    """
+
+    model_config = ConfigDict(frozen=True, arbitrary_types_allowed=True, defer_build=True)
+
+    samples: Annotated[int, read_as(integer(1, limits.MAX_SAMPLES))] = _setting(
+        1000, "Number of Monte Carlo samples. Asking an existing store for more extends it."
+    )
+    seed: Annotated[int, read_as(integer(0, 2**63 - 1))] = _setting(
+        0, "Seed of the random numbers."
+    )
+    sampler: Annotated[str, choice("lhs", "random", "sobol")] = _setting(
+        "lhs", "lhs (Latin hypercube), random, or sobol (Sobol' points, but lhs for the pixels)."
+    )
+    batch_size: Annotated[int, read_as(integer(1, limits.MAX_BATCH_SIZE))] = _setting(
+        100, "Samples in one independent hypercube. Several batches give the Monte Carlo error."
+    )
+    digits: Annotated[int | None, read_as(integer(1, 15), "none")] = _setting(
+        None, "Add batches until every area is stable to this many significant digits of its u."
+    )
+    max_samples: Annotated[int, read_as(integer(1, limits.MAX_SAMPLES))] = _setting(
+        1_000_000, "With digits, add no samples beyond this many."
+    )
+    budget: Annotated[bool, read_as(boolean)] = _setting(
+        False, "Also compute what an uncertainty budget needs, as `ucanny budget` does."
+    )
+    noise: Annotated[
+        float | PoissonNoise | Path | Array | Stored | Auto,
+        read_as(noise_model, "auto", ARRAY_MARKER),
+    ] = _setting(
+        "auto",
+        "Each pixel's SD in grey levels, the file of an SD map, or poisson(gain, read_noise) "
+        "with the grey level of no light as an optional third number.",
+    )
+    noise_correlation: Annotated[float | Auto, read_as(number(0, 100), "auto")] = _setting(
+        "auto", "SD in pixels of the Gaussian kernel that correlates the noise; 0 for white noise."
+    )
+    quantise: Annotated[bool, read_as(boolean)] = _setting(
+        False, "Round and clip perturbed pixels to the image's integer type."
+    )
+    sigma: Annotated[
+        Distribution | Auto, read_as(uncertain(limits.MIN_SIGMA, limits.MAX_SIGMA), "auto")
+    ] = _setting(
+        "auto",
+        "SD of the blur in pixels: a number, a:b (uniform), normal(mean, sd) or "
+        "triangular(a, mode, b).",
+    )
+    kernel_size: Annotated[
+        int | None, read_as(number(1, limits.MAX_KERNEL_SIZE, odd_integer), "none", "auto")
+    ] = _setting(None, "Width of the blur kernel in pixels, odd. By default it follows sigma.")
+    low: Threshold = _setting("auto", "Lower hysteresis threshold, in the same forms as sigma.")
+    high: Threshold = _setting("auto", "Upper hysteresis threshold, in the same forms as sigma.")
+    threshold_scale: Annotated[str, choice("relative", "absolute")] = _setting(
+        "relative",
+        "relative: thresholds are fractions of the sample's largest gradient. "
+        "absolute: they are grey levels per pixel, or Lab units per pixel in colour.",
+    )
+    reference_sigma: Annotated[
+        float | None, read_as(number(limits.MIN_SIGMA, limits.MAX_SIGMA), "none")
+    ] = _setting(None, "Blur of the reference. By default the median of sigma.")
+    reference_low: ReferenceThreshold = _setting(
+        None, "Lower threshold of the reference. By default the median."
+    )
+    reference_high: ReferenceThreshold = _setting(
+        None, "Upper threshold of the reference. By default the median."
+    )
+    filter: Annotated[
+        str, choice("gaussian-sobel", "gaussian-derivative", "adate", "adate-centred")
+    ] = _setting(
+        "gaussian-sobel",
+        "How the gradient is taken: gaussian-sobel, gaussian-derivative, adate (the improved "
+        "filter, as published) or adate-centred (the same, without its shift).",
+    )
+    suppression: Annotated[str, choice("sector", "interpolated")] = _setting(
+        "sector",
+        "What an edge pixel must exceed: its two neighbours in the gradient's 45-degree sector, "
+        "or values interpolated along the gradient.",
+    )
+    hysteresis: Annotated[str, choice("connected", "adjacent")] = _setting(
+        "connected",
+        "connected: keep weak edges joined to a strong one. adjacent: only those that touch one.",
+    )
+    closing: Annotated[int, read_as(integer(0, 16))] = _setting(
+        1, "Iterations of 3x3 closing of the edges."
+    )
+    bridge: Annotated[int | Auto, read_as(integer(0, 1000), "auto")] = _setting(
+        "auto", "Longest gap in an outline that is bridged, in pixels; 0 for none."
+    )
+    texture: Annotated[float | Auto, read_as(number(0, 1), "auto")] = _setting(
+        "auto",
+        "An edge across an object is erased if it is weaker than this fraction of the outline; "
+        "0 keeps all. Needs bridge.",
+    )
+    pixel_size: Annotated[PixelSize | None, read_as(PixelSize.parse, "none", "auto")] = _setting(
+        None,
+        "Size of a pixel, such as '0.65 um', or '0.5 x 0.25 um' for rows and columns. "
+        "By default it is read from the file.",
+    )
+    pixel_size_uncertainty: Annotated[float, read_as(_scale_uncertainty)] = _setting(
+        0.0, "Relative standard uncertainty of the pixel size, such as 1%."
+    )
+    colour: Annotated[str, choice("grey", "lab")] = _setting(
+        "grey", "grey measures brightness alone. lab finds edges of hue too, in an RGB image."
+    )
+    channel: Annotated[int | str | None, read_as(index_or_name, "none")] = _setting(
+        None, "Channel to measure: its number, from 0, or its name."
+    )
+    frame: Annotated[int | None, read_as(integer(0), "none")] = _setting(
+        None, "Frame of a stack to measure, from 0."
+    )
+    crop: Annotated[Crop | None, read_as(Crop.parse, "none")] = _setting(
+        None, "Part to measure, as top:bottom,left:right in pixels."
+    )
+    mask: Annotated[Path | Array | Stored | None, read_as(path_or_array, "none")] = _setting(
+        None, "Image of the same size that is non-zero where pixels are to be measured."
+    )
+    rebin: Annotated[int, read_as(integer(1, 1024))] = _setting(
+        1, "Average blocks of this many pixels a side. Other settings stay in original pixels."
+    )
+    min_area: Annotated[float | Auto, read_as(number(0), "auto")] = _setting(
+        "auto", "Smallest region that counts as an object, in pixels."
+    )
+    segmenter: Annotated[Segmenter | None, read_as(Segmenter.parse, "none")] = _setting(
+        None, "module:function of your own, from an image to labels, to use in place of Canny."
+    )
+    keep_labels: Annotated[int | Literal["all"], read_as(integer(0, limits.MAX_SAMPLES), "all")] = (
+        _setting(100, "How many samples keep their label image, or all.")
+    )
+    cluster: Annotated[str, read_as(_profile, "local")] = _setting(
+        "local", "local, or the YAML profile of a SLURM site."
+    )
+    workers: Annotated[int | None, read_as(integer(1, limits.MAX_WORKERS), "none", "auto")] = (
+        _setting(None, "Number of workers. By default one for each allowed CPU, or GPU.")
+    )
+    chunk_size: Annotated[int | None, read_as(integer(1, limits.MAX_SAMPLES), "none", "auto")] = (
+        _setting(None, "Samples in one task. By default it follows the cost of a sample.")
+    )
+    device: Annotated[str, read_as(_device)] = _setting(
+        "cpu", "What computes the samples: cpu, or cuda for NVIDIA GPUs."
+    )
+
+    def __init__(self, /, **values: Any) -> None:
+        try:
+            super().__init__(**match_keys(values, type(self).model_fields))
+        except ValidationError as error:
+            raise InputError("\n".join(map(_explain, error.errors()))) from None
+
+    @model_validator(mode="after")
+    def _check_relative_thresholds(self) -> Self:
+        if self.threshold_scale == "relative":
+            for name in THRESHOLDS:
+                value = getattr(self, name)
+                if value not in (None, "auto") and not Distribution.parse(value).fits(0, 1):
+                    raise InputError(
+                        f"{name}: {Distribution.parse(value)} is not a fraction (0 to 1) of the "
+                        "largest gradient. For thresholds in grey levels per pixel, set "
+                        "threshold_scale to absolute"
+                    )
+        return self
+
+    @model_validator(mode="after")
+    def _check_gradient(self) -> Self:
+        if self.in_colour and self.channel is not None:
+            raise InputError("colour lab uses red, green and blue together. Choose no channel")
+        least = limits.MIN_PAIRED_KERNEL_SIZE
+        if self.filter != "gaussian-sobel" and (self.kernel_size or least) < least:
+            raise InputError(f"the filter {self.filter} needs a kernel_size of at least {least}")
+        return self
+
+    @model_validator(mode="after")
+    def _check_budget_size(self) -> Self:
+        if self.budget and self.most_samples > limits.MAX_BUDGET_SAMPLES:
+            raise InputError(f"a budget has at most {limits.MAX_BUDGET_SAMPLES:,} samples")
+        return self
+
+    @model_validator(mode="after")
+    def _check_device(self) -> Self:
+        if self.on_gpu and self.segmenter:
+            raise InputError(
+                "device cuda runs Canny, and cannot run a segmenter. Set device to cpu; the "
+                "segmenter itself may still use a GPU"
+            )
+        return self
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.device == "cuda"
+
+    @property
+    def most_samples(self) -> int:
+        """How many samples the run may come to."""
+        return max(self.samples, self.max_samples) if self.digits else self.samples
+
+    @property
+    def in_colour(self) -> bool:
+        """Whether the image is measured as red, green and blue."""
+        return self.colour == "lab" and not self.segmenter
+
+    @property
+    def level_unit(self) -> str:
+        """What gradients and absolute thresholds count, per pixel."""
+        return "Lab unit" if self.in_colour else "grey level"
+
+    @property
+    def area_unit(self) -> float:
+        """The area of one measured pixel, in the study's units."""
+        return self.rebin**2 * (self.pixel_size.area if self.pixel_size else 1.0)
+
+    def changed(self) -> list[str]:
+        """Return the names of the settings that differ from their defaults."""
+        fields = type(self).model_fields
+        return [name for name, value in self.to_dict().items() if value != fields[name].default]
+
+    def remarks(self) -> list[str]:
+        """Return a sentence about any settings that were given in vain."""
+        unused = ", ".join(name for name in self.changed() if self.segmenter and name in CANNY)
+        return [f"The segmenter replaces Canny, so these are unused: {unused}."] if unused else []
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a validated copy with some settings changed."""
+        return type(self)(**dict(self) | match_keys(changes, type(self).model_fields))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return every setting as a number, text or None. An array becomes ARRAY_MARKER."""
+        return {name: to_plain(value) for name, value in self}
+
+    def to_typed(self) -> dict[str, Any]:
+        """Like `to_dict`, but the segmenter has its folder, so that it is found from anywhere."""
+        return self.to_dict() | {"segmenter": self.segmenter and self.segmenter.with_folder()}
+
+    def identity(self) -> dict[str, Any]:
+        """Return what, with the image's hash, decides every sample's value."""
+        plain = self.to_dict()
+        for name in ("mask", "noise"):
+            value = getattr(self, name)
+            if isinstance(value, Path) or is_array(value):
+                plain[name] = ARRAY_MARKER
+        return {name: value for name, value in plain.items() if name not in EXECUTION}
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict())
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        """Read `to_json` of any version: missing settings take defaults, unknown ones are left."""
+        stored = json.loads(text)
+        return cls(**{name: stored[name] for name in cls.model_fields if name in stored})
+
+    def to_toml(self) -> str:
+        """Return the lines of a study file that give exactly these settings."""
+        return "".join(
+            f"{name} = {json.dumps(value, ensure_ascii=False)}\n"
+            for name, value in self.to_dict().items()
+            if value is not None
+        )
+
+
+def _explain(problem: Any) -> str:
+    reason = str(problem.get("ctx", {}).get("error", problem["msg"]))
+    sentence = ": ".join([*map(str, problem["loc"]), reason])
+    return sentence if sentence.endswith((".", "?")) else f"{sentence}."
