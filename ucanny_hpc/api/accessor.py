@@ -12,7 +12,8 @@ import xarray as xr
 
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.results.correlation import correlation
-from ucanny_hpc.results.summary import POPULATION, summarise, summarise_population
+from ucanny_hpc.results.population import POPULATION, summarise_population
+from ucanny_hpc.results.summary import summarise
 from ucanny_hpc.results.sweeps import is_sweep, one_case, tabulate
 
 if TYPE_CHECKING:

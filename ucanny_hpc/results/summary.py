@@ -1,4 +1,4 @@
-"""Each layer's estimate, uncertainty and interval, and those of the whole population."""
+"""Each layer's estimate, uncertainty and interval."""
 
 import json
 
@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from ucanny_hpc.results.measures import Measure
-from ucanny_hpc.results.samples import Samples, Status, require
+from ucanny_hpc.results.samples import Samples, Status
 from ucanny_hpc.results.settling import judge
 from ucanny_hpc.stats.intervals import check_interval, fewest_samples
 from ucanny_hpc.stats.moments import divide, group_starts
@@ -14,14 +14,6 @@ from ucanny_hpc.stats.reduction import BLOCK_VALUES, Columns, describe, slices
 
 RELIABLE_DETECTION = 0.95
 JUDGED = ("area", 0.95, "symmetric")  # what `digits` waits for
-POPULATION = {
-    "object_count": "Objects",
-    "total_area": "Total area",
-    "mean_diameter": "Mean diameter",
-    "d10": "D10",
-    "d50": "D50",
-    "d90": "D90",
-}
 
 _UNRELIABLE = f"detected in under {RELIABLE_DETECTION:.0%} of samples, mostly because"
 FLAGS = {
@@ -96,38 +88,13 @@ def summarise(
         "u_systematic": systematic,
         "u_random": np.sqrt(columns["u"] ** 2 - systematic**2),
     }
-    summary = _dataset(
+    summary = as_table(
         samples, columns, "layer", samples.layers, measured.units, coverage, interval
     )
     summary.attrs |= {"measure": measured.name, "title": measured.title, "dropped": _dropped(data)}
     summary.attrs["notes"] += verdict
     _add_obsarray_attributes(summary)
     return summary
-
-
-def summarise_population(
-    data: xr.Dataset, *, coverage: float = 0.95, interval: str = "symmetric"
-) -> xr.Dataset:
-    """One row for each figure of the population, which every sample takes from its own regions."""
-    check_interval(coverage, interval)
-    samples = Samples(data)
-
-    def read(quantities: slice, part: slice) -> np.ndarray:
-        rows = [samples.per_sample(name, part) for name in list(POPULATION)[quantities]]
-        return np.array(rows, np.float64)
-
-    columns = describe(read, len(POPULATION), samples.batch, coverage=coverage, interval=interval)
-    columns["units"] = np.array([require(data, name).attrs["units"] for name in POPULATION])
-    names = np.array(list(POPULATION))
-    population = _dataset(samples, columns, "quantity", names, "see units", coverage, interval)
-    return population.assign_attrs(title="Population")
-
-
-def object_diameters(data: xr.Dataset) -> np.ndarray:
-    """The estimated diameters of the outermost layers that most samples detect."""
-    summary = summarise(data, "diameter")
-    objects = (summary["parent_layer"].values == 0) & (summary["detection"].values >= 0.5)
-    return summary["estimate"].values[objects]
 
 
 def status_rates(samples: Samples) -> dict[Status, np.ndarray]:
@@ -148,7 +115,7 @@ def _flags(cut: np.ndarray, rates: dict[Status, np.ndarray], lower: np.ndarray) 
     return np.select([cut, detection == 0], ["cut", "undetected"], flags)
 
 
-def _dataset(
+def as_table(
     samples: Samples,
     columns: Columns,
     dimension: str,

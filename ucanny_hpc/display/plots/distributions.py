@@ -12,8 +12,8 @@ from ucanny_hpc.results import rounding
 from ucanny_hpc.results.comparison import conversion, pair_positions
 from ucanny_hpc.results.histograms import bin_edges, count_step
 from ucanny_hpc.results.measures import Measure
+from ucanny_hpc.results.population import object_diameters, summarise_population
 from ucanny_hpc.results.samples import Samples, Status
-from ucanny_hpc.results.summary import object_diameters, summarise_population
 from ucanny_hpc.stats.intervals import check_interval
 from ucanny_hpc.stats.reduction import describe_one
 from ucanny_hpc.store.reading import read_settings

@@ -25,13 +25,11 @@ from ucanny_hpc.parsing import user_path
 from ucanny_hpc.results import rounding, shapes, sweeps
 from ucanny_hpc.results.budget import budget
 from ucanny_hpc.results.measures import COUNTS
+from ucanny_hpc.results.population import POPULATION, object_diameters, summarise_population
 from ucanny_hpc.results.saving import save
 from ucanny_hpc.results.summary import (
     FLAGS,
-    POPULATION,
-    object_diameters,
     summarise,
-    summarise_population,
 )
 
 # Past this, a sweep's further cases appear only in its overview, so that a browser can open it.
