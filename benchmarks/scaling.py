@@ -18,7 +18,8 @@ from typing import Any
 import numpy as np
 
 import ucanny_hpc
-from ucanny_hpc.api.running import execute, load_plan
+from ucanny_hpc.execution.executing import execute
+from ucanny_hpc.settings.files import load as load_plan
 
 SETTINGS = {"noise": 5, "sigma": 2, "low": 0.1, "high": 0.3}
 MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024

@@ -12,7 +12,8 @@ import time
 
 import numpy as np
 
-from ucanny_hpc.api.running import execute
+from ucanny_hpc.api.running import choose_site
+from ucanny_hpc.execution.executing import execute
 from ucanny_hpc.settings.files import load
 
 FEW, MANY, REPEATS = 200, 3200, 3
@@ -24,7 +25,7 @@ def processor_seconds(profile, tasks):
     plan = load(image, {"cluster": profile, "samples": tasks, "chunk_size": 1, "keep_labels": 0})
     with tempfile.TemporaryDirectory(dir=".") as folder:
         began = time.process_time()
-        outcome = execute(plan, f"{folder}/out.zarr", quiet=True)
+        outcome = execute(plan, f"{folder}/out.zarr", choose_site(plan.settings), quiet=True)
         assert outcome.tasks == tasks
         return time.process_time() - began
 

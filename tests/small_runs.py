@@ -3,7 +3,9 @@
 import xarray as xr
 
 import ucanny_hpc
-from ucanny_hpc.api.running import execute, load_plan
+from ucanny_hpc.execution.backend import Site
+from ucanny_hpc.execution.executing import execute
+from ucanny_hpc.settings.files import load as load_plan
 
 SETTINGS = {
     "noise": 8,
@@ -24,7 +26,8 @@ def run(image, store, **changes):
 
 def outcome_of(image, store, *, sweep=None, backend=None, **changes):
     """Run, and return the count of tasks and samples that it took."""
-    return execute(load_plan(image, SETTINGS | changes, sweep), store, quiet=True, backend=backend)
+    site = backend and Site(2, backend)
+    return execute(load_plan(image, SETTINGS | changes, sweep), store, site, quiet=True)
 
 
 def flags(**changes):

@@ -10,9 +10,10 @@ import xarray as xr
 from small_runs import SETTINGS, files, flip_bit, outcome_of, plain, run
 
 import ucanny_hpc
-from ucanny_hpc.api.running import execute, load_plan
 from ucanny_hpc.errors import InputError, RunError
+from ucanny_hpc.execution.executing import execute
 from ucanny_hpc.execution.tasks import compute_samples
+from ucanny_hpc.settings.files import load as load_plan
 from ucanny_hpc.store import attributes
 from ucanny_hpc.store.case import Case
 from ucanny_hpc.store.folder import claim

@@ -7,9 +7,10 @@ import xarray as xr
 from small_runs import files, flags, outcome_of, plain, run
 
 import ucanny_hpc
-from ucanny_hpc.api.running import execute, load_plan
 from ucanny_hpc.errors import RunError
 from ucanny_hpc.execution.chunking import MAX_CHUNKS, choose_chunking
+from ucanny_hpc.execution.executing import execute
+from ucanny_hpc.settings.files import load as load_plan
 from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.stats.stopping import ERRORS, growth_needed, numerical_tolerance
 from ucanny_hpc.store.case import Case

@@ -10,13 +10,11 @@ import numpy as np
 from dask.utils import format_bytes
 
 from ucanny_hpc.errors import InputError
-from ucanny_hpc.execution.chunking import (
-    choose_chunking,
-    planned_cores,
-    seconds_per_sample,
-    tasks_per_case,
-)
+from ucanny_hpc.execution.chunking import choose_chunking, seconds_per_sample, tasks_per_case
+from ucanny_hpc.execution.local import core_count
+from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.settings.sweep import Case, Plan
+from ucanny_hpc.slurm.profile import profile_for
 from ucanny_hpc.store import schema
 from ucanny_hpc.store.array import Array, compress
 from ucanny_hpc.store.folder import state_folder, store_path
@@ -32,7 +30,7 @@ METADATA_BYTES = 1500  # of an array: its own zarr.json and the copies above it
 def describe_plan(plan: Plan, store: str | os.PathLike[str]) -> str:
     """Return the cases, tasks, core-hours and store size of a whole run, and its job script."""
     settings, cases = plan.settings, plan.cases
-    fewest_tasks = tasks_per_case(planned_cores(settings), len(cases))
+    fewest_tasks = tasks_per_case(_planned_cores(settings), len(cases))
     # A seeded shuffle, since evenly spaced cases can all share one value of a swept setting.
     order = np.random.default_rng(0).permutation(len(cases))
     costs = []
@@ -69,6 +67,13 @@ def describe_plan(plan: Plan, store: str | os.PathLike[str]) -> str:
         state = state_folder(store_path(store))
         lines += ["Job script:", job_script(Path(settings.cluster), state)]
     return "\n".join(lines)
+
+
+def _planned_cores(settings: Settings) -> int:
+    """Return how many cores, or GPUs, a run will have. This asks for no GPU."""
+    if settings.cluster == "local":
+        return (settings.workers or 1) if settings.on_gpu else core_count(settings.workers)
+    return profile_for(settings).total_cores(settings.workers)
 
 
 def _try_case(case: Case, fewest_tasks: int) -> tuple[float, float, float, float]:

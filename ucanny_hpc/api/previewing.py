@@ -36,8 +36,7 @@ def preview(
     >>> data = run("cells.tif", "cells.zarr", **seen.settings)  # doctest: +SKIP
     """
     plan = load(image, settings)
-    inputs = (path for c in plan.cases for path in (c.source, c.settings.mask, c.settings.noise))
-    file = None if output is None else picture_file(output, inputs)
+    file = None if output is None else picture_file(output, plan)
     chosen = _choose_case(plan, case)
     study = prepare(chosen.source, chosen.settings)
     trials, kinds = Trials(study), reference_kinds(study.reference)

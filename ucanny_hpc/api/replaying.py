@@ -43,7 +43,7 @@ def replay(
     except InputError as error:
         raise InputError(f"sample: {error}.") from None
     study = _with_named_segmenter(read_study(data), segmenter)
-    file = None if output is None else picture_file(output, [Path(study.source)])
+    file = None if output is None else picture_file(output, data)
     trials = Trials(study)
     results = trials.run(sample, sample + 1)
     status, whole = results["status"][0], ~study.reference.cut

@@ -1,6 +1,5 @@
 """`ucanny allocation`: one task of a run that lives in a single SLURM allocation."""
 
-import contextlib
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -30,16 +29,10 @@ def allocation(
         tasks.serve(private_folder, interface)
         return
     with exit_when_stopped():
-        from ucanny_hpc.api.running import execute
+        from ucanny_hpc.execution.executing import execute
         from ucanny_hpc.settings.files import load
 
         plan = load(source, settings)
-        with tasks.drive(private_folder, on_gpu=plan.settings.on_gpu) as backend:
-            outcome = execute(
-                plan,
-                output,
-                overwrite=overwrite,
-                backend=lambda state: contextlib.nullcontext(backend),
-                cores=sum(backend.client.nthreads().values()),
-            )
+        with tasks.drive(private_folder, on_gpu=plan.settings.on_gpu) as site:
+            outcome = execute(plan, output, site, overwrite=overwrite)
         report(outcome, output)

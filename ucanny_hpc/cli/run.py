@@ -53,9 +53,11 @@ def compute(
 
             print(printable(describe_plan(plan, output)))
         else:
-            from ucanny_hpc.api.running import execute
+            from ucanny_hpc.api.running import choose_site
+            from ucanny_hpc.execution.executing import execute
 
-            report(execute(plan, output, overwrite=overwrite, quiet=quiet), output, show)
+            site = choose_site(plan.settings)
+            report(execute(plan, output, site, overwrite=overwrite, quiet=quiet), output, show)
 
 
 @contextlib.contextmanager

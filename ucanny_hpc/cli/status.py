@@ -9,6 +9,7 @@ import typer
 from ucanny_hpc.terminal import count, duration, printable
 
 if TYPE_CHECKING:
+    from ucanny_hpc.slurm.status import Activity
     from ucanny_hpc.store.progress import Progress
 
 LISTED_CASES = 20
@@ -22,12 +23,13 @@ def status(
 ) -> None:
     """Show a run's progress, its time left and its cluster jobs."""
     from ucanny_hpc.api.status import status as read_status
-    from ucanny_hpc.slurm.status import describe_jobs
-    from ucanny_hpc.store.folder import state_folder, store_path
+    from ucanny_hpc.slurm.status import describe_activity, read_activity
+    from ucanny_hpc.store.folder import store_path
 
     progress = read_status(store, verify=verify)
-    jobs = describe_jobs(state_folder(store_path(store)))
-    print(printable("\n".join([*_describe(progress), _verdict(progress, jobs), *jobs])))
+    activity = read_activity(store_path(store))
+    jobs = describe_activity(activity, progress.running)
+    print(printable("\n".join([*_describe(progress), _verdict(progress, activity), *jobs])))
 
 
 def _describe(progress: "Progress") -> Iterator[str]:
@@ -49,11 +51,11 @@ def _describe(progress: "Progress") -> Iterator[str]:
         yield f"Damaged or missing: {count(damaged, 'chunk')}"
 
 
-def _verdict(progress: "Progress", jobs: list[str]) -> str:
+def _verdict(progress: "Progress", activity: "Activity") -> str:
     if progress.running:
         left = progress.seconds_left
         return "State: running" + ("" if left is None else f", about {duration(left)} left")
-    if any(line.startswith("Driver job") for line in jobs):
+    if activity.submitted:
         return "State: submitted"
     if progress.finished:
         return "State: finished"

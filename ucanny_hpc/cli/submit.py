@@ -30,7 +30,7 @@ def submit(
 
             print(printable(describe_plan(plan, output)))
             return
-        from ucanny_hpc.api import submitting
+        from ucanny_hpc.slurm import submitting
 
         job_id = submitting.submit(plan, output, overwrite=overwrite)
     print(f"Submitted job {job_id}")

@@ -25,3 +25,13 @@ class Backend:
 
 # Called with the store's state folder, while the driver holds the store's lock.
 BackendFactory = Callable[[Path], AbstractContextManager[Backend]]
+
+
+@dataclass(frozen=True)
+class Site:
+    """A place where a run's tasks can go."""
+
+    cores: int  # or GPUs
+    start: BackendFactory
+    # Called with the state folder as soon as the store is held, to end what a killed run left.
+    on_claim: Callable[[Path], None] = lambda state: None

@@ -2,9 +2,7 @@
 
 import math
 
-from ucanny_hpc.execution.local import core_count
 from ucanny_hpc.settings.settings import Settings
-from ucanny_hpc.slurm.profile import profile_for
 from ucanny_hpc.store.schema import (
     MAX_PLANE_CHUNK_PIXELS,
     Chunking,
@@ -46,13 +44,6 @@ def fewest_gpu_samples(study: Study) -> int:
     seconds_per_launched_sample = seconds_per_sample(study) / (1 + len(set(mixes(study))))
     wanted = math.ceil(SHORTEST_GPU_TASK_SECONDS / seconds_per_launched_sample)
     return min(wanted, GPU_FILLING_SAMPLES)
-
-
-def planned_cores(settings: Settings) -> int:
-    """Return how many cores, or GPUs, a run will have. This asks for no GPU."""
-    if settings.cluster == "local":
-        return (settings.workers or 1) if settings.on_gpu else core_count(settings.workers)
-    return profile_for(settings).total_cores(settings.workers)
 
 
 def tasks_per_case(cores: int, cases: int) -> int:

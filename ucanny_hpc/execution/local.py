@@ -16,8 +16,9 @@ from dask.system import cpu_count
 from distributed import Client, Scheduler, SpecCluster, Worker
 from distributed.comm import inproc
 
-from ucanny_hpc.execution.backend import Backend
-from ucanny_hpc.execution.gpus import GpuThreadPoolExecutor
+from ucanny_hpc.execution.backend import Backend, Site
+from ucanny_hpc.execution.gpus import GpuThreadPoolExecutor, local_gpu_count
+from ucanny_hpc.settings.settings import Settings
 
 CONFIGURATION = {
     "distributed.scheduler.http.routes": [],
@@ -50,6 +51,11 @@ class _Worker(Worker):
 
 def core_count(workers: int | None) -> int:
     return workers or cpu_count()
+
+
+def local_site(settings: Settings) -> Site:
+    threads = (local_gpu_count if settings.on_gpu else core_count)(settings.workers)
+    return Site(threads, lambda state: local_backend(threads, on_gpu=settings.on_gpu))
 
 
 @contextlib.contextmanager

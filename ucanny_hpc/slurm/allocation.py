@@ -14,11 +14,12 @@ import dask
 from distributed import Client
 
 from ucanny_hpc.errors import InputError, RunError
-from ucanny_hpc.execution.backend import Backend
+from ucanny_hpc.execution.backend import Backend, Site
 from ucanny_hpc.execution.gpus import GpuThreadPoolExecutor
 from ucanny_hpc.execution.security import NO_HTTP_ROUTES, read_key, server_options, write_key
 from ucanny_hpc.execution.signals import handlers_kept
 from ucanny_hpc.execution.versions import require_versions, versions
+from ucanny_hpc.slurm.ledger import clear_leftovers
 from ucanny_hpc.trials.gpu.devices import gpu_count
 
 with handlers_kept():
@@ -86,7 +87,7 @@ def _count_gpu_workers(folder: Path, tasks: int) -> int:
 
 
 @contextlib.contextmanager
-def drive(folder: Path, *, on_gpu: bool = False) -> Iterator[Backend]:
+def drive(folder: Path, *, on_gpu: bool = False) -> Iterator[Site]:
     """Connect to the other tasks, and end them afterwards."""
     _require_private(folder)
     (folder / "versions.json").write_text(json.dumps(versions()))
@@ -111,8 +112,9 @@ def drive(folder: Path, *, on_gpu: bool = False) -> Iterator[Backend]:
         if not client.nthreads():
             raise RunError("Every worker has ended; see the job's output. Submit it again.")
 
+    started = contextlib.nullcontext(Backend(client, supervise))
     try:
-        yield Backend(client, supervise)
+        yield Site(sum(client.nthreads().values()), lambda state: started, clear_leftovers)
     except Exception:  # but not a signal, which SLURM sends to the scheduler too
         client.shutdown()
         raise

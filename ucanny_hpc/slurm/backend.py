@@ -12,10 +12,10 @@ import dask
 from distributed import Client, Scheduler, SpecCluster
 
 from ucanny_hpc.errors import InputError
-from ucanny_hpc.execution.backend import Backend
+from ucanny_hpc.execution.backend import Backend, Site
 from ucanny_hpc.execution.security import NO_HTTP_ROUTES, server_options, write_key
 from ucanny_hpc.slurm import commands
-from ucanny_hpc.slurm.ledger import Ledger
+from ucanny_hpc.slurm.ledger import Ledger, clear_leftovers
 from ucanny_hpc.slurm.pool import Pool
 from ucanny_hpc.slurm.profile import Profile, read_profile
 from ucanny_hpc.slurm.scripts import worker_batch, worker_log
@@ -30,12 +30,12 @@ def job_script(profile: Path, state: Path) -> str:
     return worker_batch(read_profile(profile), Ledger(state)).script
 
 
-def slurm_backend(
-    profile: Path, workers: int | None, state: Path
-) -> contextlib.AbstractContextManager[Backend]:
-    site = read_profile(profile)
-    check_profile(site, Ledger(state))
-    return supervised_jobs(site, workers, state)
+def slurm_site(profile: Profile, workers: int | None) -> Site:
+    def start(state: Path) -> contextlib.AbstractContextManager[Backend]:
+        check_profile(profile, Ledger(state))
+        return supervised_jobs(profile, workers, state)
+
+    return Site(profile.total_cores(workers), start, clear_leftovers)
 
 
 def check_profile(profile: Profile, ledger: Ledger) -> None:

@@ -24,7 +24,7 @@ from ucanny_hpc.store.folder import state_folder
 
 logger = logging.getLogger(__name__)
 
-DRIVER_MODULE = "ucanny_hpc.api.submitting"
+DRIVER_MODULE = "ucanny_hpc.slurm.submitting"
 MAX_IDLE_DRIVERS = 3
 HAND_OVER_SECONDS = 120  # before the wall time ends, or a quarter of it if that is less
 

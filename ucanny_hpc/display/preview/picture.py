@@ -3,7 +3,7 @@
 import functools
 import io
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,8 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from ucanny_hpc.errors import InputError
-from ucanny_hpc.parsing import user_path
 from ucanny_hpc.results.saving import save
+from ucanny_hpc.store.guard import spare_inputs
 from ucanny_hpc.trials.stages import Stages
 
 FORMATS = ("png", "pdf", "svg")
@@ -39,15 +39,11 @@ class Picture:
         return _render(self.figure, "png")
 
 
-def picture_file(output: str | os.PathLike[str], inputs: Iterable[object]) -> Path:
-    """Return the path to write to, unless it is no picture's or that of one of the inputs."""
-    file = user_path(output)
-    if file.suffix[1:].lower() not in FORMATS:
-        raise InputError(f"The picture's name must end in .png, .pdf or .svg, unlike {file}.")
-    paths = (path for path in inputs if isinstance(path, Path))
-    if os.path.exists(file) and any(path.exists() and path.samefile(file) for path in paths):  # noqa: PTH110
-        raise InputError(f"{file} is an input of this study. Give the picture another name.")
-    return file
+def picture_file(output: str | os.PathLike[str], made_from: object) -> Path:
+    """Return the path to write to, unless it is no picture's or that of an input."""
+    if Path(output).suffix[1:].lower() not in FORMATS:
+        raise InputError(f"The picture's name must end in .png, .pdf or .svg, unlike {output}.")
+    return spare_inputs(output, made_from)
 
 
 def write_picture(figure: Figure, file: Path) -> None:

@@ -21,7 +21,6 @@ from ucanny_hpc.display.plots.trends import plot_sweep
 from ucanny_hpc.display.report import graphics
 from ucanny_hpc.display.report.methods import methods, setting_rows
 from ucanny_hpc.errors import InputError
-from ucanny_hpc.parsing import user_path
 from ucanny_hpc.results import rounding, shapes, sweeps
 from ucanny_hpc.results.budget import budget
 from ucanny_hpc.results.measures import COUNTS
@@ -31,6 +30,7 @@ from ucanny_hpc.results.summary import (
     FLAGS,
     summarise,
 )
+from ucanny_hpc.store.guard import spare_inputs
 
 # Past this, a sweep's further cases appear only in its overview, so that a browser can open it.
 MOST_DETAILED_LAYERS = 10_000
@@ -48,7 +48,7 @@ def write_report(
     coverage: float,
     interval: str,
 ) -> None:
-    file = user_path(path)
+    file = spare_inputs(path, results)
     if file.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A report is HTML, so its name must end in .html, unlike {file}.")
     page = _Page(measure, coverage, interval)

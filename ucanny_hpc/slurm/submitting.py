@@ -8,9 +8,9 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from ucanny_hpc.api.running import execute, require_one_good_case
 from ucanny_hpc.errors import InputError, UcannyError
-from ucanny_hpc.execution.backend import Backend
+from ucanny_hpc.execution.backend import Backend, Site
+from ucanny_hpc.execution.executing import execute, require_one_good_case
 from ucanny_hpc.execution.signals import Stopped, stop_on_signals
 from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.settings.sweep import Case, Plan
@@ -21,6 +21,7 @@ from ucanny_hpc.slurm.profile import profile_for
 from ucanny_hpc.store.attributes import require_same_study
 from ucanny_hpc.store.folder import claim, explained_write_errors, store_path
 from ucanny_hpc.store.group import find_group, is_sweep
+from ucanny_hpc.store.guard import spare_inputs
 from ucanny_hpc.store.progress import read_progress
 from ucanny_hpc.study.prepare import prepare
 from ucanny_hpc.terminal import count, printable
@@ -38,6 +39,7 @@ def submit(plan: Plan, store: str | os.PathLike[str], *, overwrite: bool = False
     if plan.settings.cluster == "local":
         raise InputError("Name the site's profile with --cluster site.yaml, or use `ucanny run`.")
     folder = store_path(store)
+    spare_inputs(folder, plan)
     cases = [
         [case.name, str(case.source), case.settings.to_typed(), case.swept] for case in plan.cases
     ]
@@ -118,14 +120,8 @@ def _execute(request: relay.Request, leg: relay.Leg) -> int:
                     leg.conclude(_STOPPED)
                 raise
 
-    outcome = execute(
-        plan,
-        request.store,
-        overwrite=request.overwrite,
-        backend=backend,
-        cores=profile.total_cores(workers),
-    )
-    return len(outcome.failed)
+    site = Site(profile.total_cores(workers), backend)
+    return len(execute(plan, request.store, site, overwrite=request.overwrite).failed)
 
 
 def _samples_done(store: Path) -> int:
