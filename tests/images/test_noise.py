@@ -102,3 +102,55 @@ def test_a_small_mask_in_a_large_image_is_found():
     image, mask = np.random.default_rng(0).normal(0, 3, (2400, 2400)), np.zeros((2400, 2400), bool)
     mask[20:120, 2250:2390] = True
     assert estimate_noise(image, mask).floor == pytest.approx(3, rel=0.05)
+
+
+@pytest.mark.parametrize("hidden_by", ["mask", "padding"])
+@pytest.mark.parametrize(
+    ("shape", "parts"),
+    [
+        ((96, 2048), [np.s_[:, 464:800]]),
+        ((2048, 96), [np.s_[1160:1500]]),
+        ((96, 2048), [np.s_[:, :150], np.s_[:, 1900:]]),
+        ((1800, 1800), [np.s_[:150, :150], np.s_[1650:, 1650:]]),
+        ((1800, 1800), [np.s_[520:680, 520:680]]),
+    ],
+)
+def test_noise_is_found_wherever_the_data_lie(shape, parts, hidden_by):
+    image = ndimage.gaussian_filter(np.random.default_rng(1).normal(size=shape), 1)
+    image, mask = 100 + 5 * image / image.std(), np.zeros(shape, bool)
+    for part in parts:
+        mask[part] = True
+    estimate = estimate_noise(image, mask) if hidden_by == "mask" else estimate_noise(image * mask)
+    assert deviation(estimate, 100) == pytest.approx(5, rel=0.08)
+    assert estimate.correlation == pytest.approx(1, rel=0.1)
+
+
+def test_a_small_mask_over_a_blank_has_no_noise():
+    mask = np.zeros((96, 2048), bool)
+    mask[:, 500:600] = True
+    assert estimate_noise(np.zeros(mask.shape), mask) == (0, 0, 0, 0)
+
+
+@pytest.mark.parametrize("values", [[1e7], [-1e7], [2**32 - 1], [1e9, -3e12, 5e6]])
+def test_values_far_from_the_rest_do_not_hide_the_noise(values):
+    image = np.round(discs() + 4 * noise())
+    image[60, 60 : 60 + len(values)] = values
+    assert deviation(estimate_noise(image), 70) == pytest.approx(4, rel=0.05)
+
+
+@pytest.mark.parametrize("where", [np.s_[60, 60], np.s_[30, 30], np.s_[:, 119:122]])
+@pytest.mark.parametrize(
+    ("dtype", "marker"), [("uint32", 2**32 - 1), ("int32", -(2**31)), ("float32", 1e9)]
+)
+def test_a_detectors_marker_changes_neither_noise_nor_objects(dtype, marker, where):
+    image = np.round(100 + discs() + 4 * noise())[:120, :240].astype(dtype)
+    image[where] = marker
+    study = prepare(image, Settings())
+    assert study.settings.noise == pytest.approx(4, rel=0.05)
+    assert study.reference.labels.max() == 8
+    np.testing.assert_equal(study.mask, image != marker)
+
+
+def test_a_two_valued_image_has_no_marker():
+    study = prepare((discs(blur=0) > 70) * np.uint32(2**32 - 1), Settings())
+    assert study.mask is None

@@ -18,9 +18,12 @@ _MIDDLE_SIGMA, _COARSE_SIGMA = 0.9, 1.7
 _CORRELATIONS = np.concatenate([[0], np.arange(0.3, 3.01, 0.02)])
 _LEVELS = 12
 _FEWEST_PIXELS = 150
+_FEWEST_TO_TELL = 5000  # in fewer pixels, a drawing of packed objects can pass for noise
+_REACH = 2**16  # so that no pixel of 16 bits is left out
 _EDGE_SDS = 4.0  # noise alone gives a gradient this large in 3 pixels of 10,000
 
 Filter = tuple[np.ndarray, np.ndarray]
+Window = tuple[slice, slice, slice]
 
 
 class NoiseEstimate(NamedTuple):
@@ -46,12 +49,8 @@ def estimate_noise(
 
     The channels of a (channel, y, x) image are taken to have the same noise.
     """
-    tiles = _tiles(image).astype(np.float64)
-    measured = _tiles(np.broadcast_to(True if mask is None else mask, image.shape))
-    if not measured.any():
-        rows, columns = (np.flatnonzero(np.any(mask, axis=axis)) for axis in (1, 0))
-        window = np.s_[rows[0] : rows[0] + _TILE, columns[0] : columns[-1] + 1]
-        return estimate_noise(image[..., *window], np.asarray(mask)[window], correlation)
+    tiles, measured = _tiles(image, np.broadcast_to(True if mask is None else mask, image.shape))
+    measured &= _within_reach(tiles, measured)
     lowest, span = tiles[measured].min(), np.ptp(tiles[measured])
     if span == 0:
         return NoiseEstimate()
@@ -60,15 +59,54 @@ def estimate_noise(
     return NoiseEstimate(floor * span, gain * span, float(lowest + offset * span), found)
 
 
-def _tiles(image: np.ndarray) -> np.ndarray:
-    def spans(size: int) -> list[slice]:
-        if size <= _TILE * _TILES:
-            return [slice(None)]
-        starts = ((2 * k + 1) * size // (2 * _TILES) - _TILE // 2 for k in range(_TILES))
-        return [slice(start, start + _TILE) for start in starts]
+def _tiles(image: np.ndarray, measured: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a (tile, y, x) stack of the image, and one of where it is measured."""
+    image, measured = (array.reshape(-1, *image.shape[-2:]) for array in (image, measured))
+    windows = [
+        _choose_window(image, measured, [np.s_[:, y, x] for y in rows for x in columns])
+        for rows in _spans(image.shape[1])
+        for columns in _spans(image.shape[2])
+    ]
+    windows = [window for window in windows if measured[window].any()]
+    tiles = np.concatenate([image[window] for window in windows], dtype=np.float64)
+    return tiles, np.concatenate([measured[window] for window in windows])
 
-    tiles = [image[..., y, x] for y in spans(image.shape[-2]) for x in spans(image.shape[-1])]
-    return np.stack(tiles).reshape(-1, *tiles[0].shape[-2:])
+
+def _spans(size: int) -> list[list[slice]]:
+    """For each third of an axis, places for a tile: its middle, then enough to cover it."""
+    if size <= _TILE * _TILES:
+        return [[slice(None)]]
+    thirds = []
+    for k in range(_TILES):
+        middle = (2 * k + 1) * size // (2 * _TILES) - _TILE // 2
+        first, last = k * size // _TILES, (k + 1) * size // _TILES - _TILE
+        starts = middle, *range(first, last, _TILE), last
+        thirds.append([slice(start, start + _TILE) for start in starts])
+    return thirds
+
+
+def _choose_window(image: np.ndarray, measured: np.ndarray, windows: list[Window]) -> Window:
+    """The first window, unless a mask or padding leaves it under half of what another holds."""
+
+    def content(window: Window) -> float:
+        # Blank pixels count for a little, so that a mask over nothing else is still found.
+        return np.mean(measured[window] * np.where(_blank(image[window]), 1e-6, 1)).item()
+
+    first = content(windows[0])
+    best = windows[0] if first >= 0.5 else max(windows, key=content)
+    return best if content(best) > 2 * first else windows[0]
+
+
+def _within_reach(tiles: np.ndarray, measured: np.ndarray) -> np.ndarray | bool:
+    """Leave out values so far from the rest that single precision could not hold both."""
+    values = tiles[measured & ~_blank(tiles)]
+    if not values.size or (spread := _spread(values)) <= 1e-13 * np.ptp(values):
+        return True  # a drawing, whose flat parts differ only by rounding
+    return np.abs(tiles - np.quantile(values, 0.5, method="lower")) <= _REACH * spread
+
+
+def _spread(values: np.ndarray) -> float:
+    return float(np.ptp(np.quantile(values, (0.05, 0.95))))
 
 
 def _estimate(tiles: np.ndarray, measured: np.ndarray, correlation: float | None) -> NoiseEstimate:
@@ -101,10 +139,11 @@ def _estimate(tiles: np.ndarray, measured: np.ndarray, correlation: float | None
     variance, found = _level_and_correlation(tiles, relative, flat, white, correlation)
     # If no edge stands out from this noise, it may be the objects themselves.
     doubtful = flat.any() and _edge_limit(gradient[flat]) > 0.25 * _strong_edge(gradient[usable])
-    if doubtful and (much_is_blank or found > 2.7 or not _is_like_noise(gradient[flat])):
+    maybe_drawn = much_is_blank and np.count_nonzero(flat) < _FEWEST_TO_TELL
+    if doubtful and (maybe_drawn or found > 2.7 or not _is_like_noise(gradient[flat])):
         variance, found = _from_finest(white, correlation)
-    if variance * np.median(relative) < 1e-12:  # the rounding of single precision
-        return NoiseEstimate()
+    if variance * np.median(relative) <= (1e-6 * max(_spread(tiles[live]), 1 / _REACH)) ** 2:
+        return NoiseEstimate()  # the rounding of single precision
     floor, gain = shape.floor * math.sqrt(variance), shape.gain * variance
     return NoiseEstimate(floor, gain, shape.offset, found)
 

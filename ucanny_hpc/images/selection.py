@@ -14,6 +14,7 @@ from ucanny_hpc.images.units import PixelSize
 MIN_SIDE = 3  # the gradient's own width
 # Gradients are squared in single precision, which overflows at 3e38.
 MAX_MAGNITUDE = 1e18
+MARKER_RATIO = 1000  # a value this many times every other is no measurement
 
 
 @dataclass(frozen=True)
@@ -69,13 +70,14 @@ def select(
     if mask is not None:
         marks = _read_map("mask", mask, raster.shape, frame)[window]
         measured &= np.ma.filled((marks != 0) & np.isfinite(marks), False)
+    _check_magnitude(unbinned, measured)
+    measured &= ~_markers(unbinned, measured)
     binned_measured = np.asarray(_blocks(measured, rebin).all((1, 3))) if rebin > 1 else measured
     if not binned_measured.any():
         raise InputError(
             f"No pixel of {source_name(source)} is left to measure: all are NaN, padding or "
             "masked out. A mask must be non-zero where the image is to be measured."
         )
-    _check_magnitude(unbinned, measured)
     if noise_map is not None:
         deviations = _read_map("noise map", noise_map, raster.shape, frame)[window]
         noise_map = _checked_deviations(deviations, measured)
@@ -126,6 +128,20 @@ def _check_magnitude(image: np.ndarray, measured: np.ndarray) -> None:
                 f"The image holds values of size {largest:.3g}, over the limit of "
                 f"{MAX_MAGNITUDE:g}. Rescale it, or mask them out if they mark missing data."
             )
+
+
+def _markers(image: np.ndarray, measured: np.ndarray) -> np.ndarray:
+    """Find the huge value, such as 2^32 - 1, with which a detector marks gaps and dead pixels."""
+    largest = max(
+        float(image.max(where=measured, initial=0)), -float(image.min(where=measured, initial=0))
+    )
+    if largest > 2**16:
+        # With a tolerance, since neighbouring values may mark different faults.
+        marked = np.abs(image, dtype=np.float32) > (1 - 1e-6) * largest
+        rest = image[measured & ~marked].astype(np.float32)
+        if rest.size and np.ptp(rest) and largest > MARKER_RATIO * np.abs(rest).max():
+            return marked.reshape(-1, *measured.shape).any(axis=0)
+    return np.zeros_like(measured)
 
 
 def _checked_deviations(deviations: np.ndarray, measured: np.ndarray) -> np.ndarray:
