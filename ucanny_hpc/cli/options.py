@@ -11,8 +11,11 @@ import typer
 from ucanny_hpc.settings.settings import Settings
 
 Source = Annotated[
-    str,
-    typer.Argument(metavar="IMAGE|STUDY.toml", help="An image, a quoted glob or a study file."),
+    list[str],
+    typer.Argument(
+        metavar="IMAGE...|FOLDER|STUDY.toml",
+        help="One or more images, folders or quoted globs, or a study file.",
+    ),
 ]
 Output = Annotated[
     Path, typer.Option("--output", "-o", metavar="STORE", help="The Zarr store for the results.")
@@ -32,6 +35,8 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
         typed = {name: arguments.pop(name) for name in Settings.model_fields}
+        if isinstance(source := arguments["source"], list) and len(source) == 1:
+            arguments["source"] = source[0]  # a list, even of one, would make a sweep
         command(**arguments, settings={k: value for k, value in typed.items() if value is not None})
 
     signature = inspect.signature(command)

@@ -35,7 +35,7 @@ def run(
 
 
 def compute(
-    source: str,
+    source: str | list[str],
     output: Path,
     settings: dict[str, Any],
     overwrite: bool,

@@ -9,6 +9,7 @@ from ucanny_hpc.errors import InputError
 from ucanny_hpc.images.crop import Crop
 from ucanny_hpc.images.planes import choose_colour, choose_plane
 from ucanny_hpc.images.reading import open_raster, source_name
+from ucanny_hpc.images.rectangles import Rectangles
 from ucanny_hpc.images.units import PixelSize
 
 MIN_SIDE = 3  # the gradient's own width
@@ -55,8 +56,9 @@ def select(
 ) -> Selection:
     """Read the part of a file, array or DataArray that is to be measured.
 
-    `mask` and `noise_map` are files or arrays of the whole image's shape. Rows and columns that
-    do not fill a block of `rebin` are left off at the bottom and right.
+    `mask` and `noise_map` are files or arrays of the whole image's shape; a mask may also be
+    rectangles to leave out. Rows and columns that do not fill a block of `rebin` are left off at
+    the bottom and right.
     """
     with open_raster(source, frame) as raster:
         window = _window(raster.shape, crop, rebin)
@@ -67,7 +69,12 @@ def select(
     unbinned = np.array(np.ma.getdata(plane)[..., rows, columns], order="C")
     measured = ~np.ma.getmaskarray(plane)[..., rows, columns] & np.isfinite(unbinned)
     measured = measured.all(axis=0) if colour else measured
-    if mask is not None:
+    if Rectangles.look_like(mask):
+        left_out = np.zeros(raster.shape, bool)
+        for part in Rectangles.parse(mask).windows(raster.shape):
+            left_out[part] = True
+        measured &= ~left_out[window]
+    elif mask is not None:
         marks = _read_map("mask", mask, raster.shape, frame)[window]
         measured &= np.ma.filled((marks != 0) & np.isfinite(marks), False)
     _check_magnitude(unbinned, measured)

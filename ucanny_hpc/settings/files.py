@@ -17,6 +17,7 @@ from ucanny_hpc.parsing import (
     read_text,
     user_path,
 )
+from ucanny_hpc.settings.folders import images_in, is_plain_folder
 from ucanny_hpc.settings.segmenter import Segmenter
 from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.settings.sweep import Plan, cross, is_plane_range
@@ -34,7 +35,7 @@ def load(
     overrides: Mapping[str, Any] | None = None,
     sweep: Mapping[str, Any] | None = None,
 ) -> Plan:
-    """Return the cases that an image, a glob, an array or a study file (.toml) describes.
+    """Return the cases that images, a glob, a folder, an array or a study file (.toml) describe.
 
     `overrides` (but for those that are None) and `sweep` replace what a study file says about
     the same keys, swept or not. No pixels are decoded.
@@ -142,7 +143,7 @@ def _anchor_setting(key: str, typed: Any, folder: Path) -> Any:
 
 
 def _find_images(images: list[Any], folder: Path) -> tuple[list[Any], bool]:
-    """Return the images, each once, and whether any was given as a pattern."""
+    """Return the images, each once, and whether any was given as a pattern or a folder."""
     found: dict[Any, Any] = {}
     has_pattern = False
     for image in images:
@@ -154,7 +155,7 @@ def _find_images(images: list[Any], folder: Path) -> tuple[list[Any], bool]:
                 f"image: expected a path, a NumPy array or a DataArray, not {repr(image)[:60]}."
             )
         path = _anchor(image, folder)
-        matches = _matches(path)
+        matches = images_in(path) if is_plain_folder(path) else _matches(path)
         has_pattern |= matches is not None
         found.update({match: match for match in matches or [path]})
     return list(found.values()), has_pattern

@@ -13,6 +13,8 @@ from ucanny_hpc.settings.settings import Settings
 
 # Inputs that vary together in an uncertainty budget.
 GROUPS = ("noise", "blur", "thresholds", "scale", "model")
+# Errors that all images have in common, so that pooling images does not average them away.
+SHARED_GROUPS = ("scale",)
 
 
 class Scalars(NamedTuple):
@@ -32,17 +34,18 @@ def study_design(settings: Settings, image_hash: str, purpose: str) -> Design:
 
 def draw_scalars(settings: Settings, image_hash: str, samples: Mapping[str, np.ndarray]) -> Scalars:
     """Return the draws, given the sample numbers of each of the GROUPS."""
-    design = study_design(settings, image_hash, "scalars")
+    own, shared = (study_design(settings, image, "scalars") for image in (image_hash, "any image"))
+    designs = {group: shared if group in SHARED_GROUPS else own for group in GROUPS}
     draw = sobol_uniforms if settings.sampler == "sobol" else uniforms
     inputs = (
         ("blur", Distribution.parse(settings.sigma)),
         ("thresholds", Distribution.parse(settings.low)),
         ("thresholds", Distribution.parse(settings.high)),
-        ("scale", Distribution("normal", (1, settings.pixel_size_uncertainty))),
+        ("scale", Distribution("normal", (1, settings.scale_uncertainty))),
         ("model", Distribution("normal", (0, 1))),
     )
     sigma, first, second, scale, model = (
-        distribution.quantile(draw(design, number, samples[group]))
+        distribution.quantile(draw(designs[group], number, samples[group]))
         for number, (group, distribution) in enumerate(inputs)
     )
     return Scalars(sigma, np.minimum(first, second), np.maximum(first, second), scale, model)

@@ -1,6 +1,7 @@
 """Every setting, defined once: as a study file's key, a Python keyword and a flag."""
 
 import json
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
@@ -8,7 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.images.crop import Crop
-from ucanny_hpc.images.units import PixelSize
+from ucanny_hpc.images.rectangles import Rectangles
+from ucanny_hpc.images.units import PixelSize, Quantity
 from ucanny_hpc.parsing import fold, match_keys, to_fraction
 from ucanny_hpc.sampling.distributions import Distribution
 from ucanny_hpc.settings import limits
@@ -16,16 +18,17 @@ from ucanny_hpc.settings.segmenter import Segmenter
 from ucanny_hpc.settings.values import (
     ARRAY_MARKER,
     PoissonNoise,
+    area_value,
     boolean,
     choice,
     file_path,
     index_or_name,
     integer,
     is_array,
+    mask_value,
     noise_model,
     number,
     odd_integer,
-    path_or_array,
     read_as,
     to_plain,
     uncertain,
@@ -174,8 +177,8 @@ class Settings(BaseModel):
     )
     pixel_size: Annotated[PixelSize | None, read_as(PixelSize.parse, "none", "auto")] = _setting(
         None,
-        "Size of a pixel, such as '0.65 um', or '0.5 x 0.25 um' for rows and columns. "
-        "By default it is read from the file.",
+        "Size of a pixel, such as '0.65 um', '500 nm / 153 px' from a scale bar, or "
+        "'0.5 x 0.25 um' for rows and columns. By default it is read from the file.",
     )
     pixel_size_uncertainty: Annotated[float, read_as(_scale_uncertainty)] = _setting(
         0.0, "Relative standard uncertainty of the pixel size, such as 1%."
@@ -192,14 +195,18 @@ class Settings(BaseModel):
     crop: Annotated[Crop | None, read_as(Crop.parse, "none")] = _setting(
         None, "Part to measure, as top:bottom,left:right in pixels."
     )
-    mask: Annotated[Path | Array | Stored | None, read_as(path_or_array, "none")] = _setting(
-        None, "Image of the same size that is non-zero where pixels are to be measured."
+    mask: Annotated[Path | Array | Stored | Rectangles | None, read_as(mask_value, "none")] = (
+        _setting(
+            None,
+            "Image of the same size that is non-zero where pixels are to be measured, or "
+            "rectangles to leave out, as top:bottom,left:right with ; between them.",
+        )
     )
     rebin: Annotated[int, read_as(integer(1, 1024))] = _setting(
         1, "Average blocks of this many pixels a side. Other settings stay in original pixels."
     )
-    min_area: Annotated[float | Auto, read_as(number(0), "auto")] = _setting(
-        "auto", "Smallest region that counts as an object, in pixels."
+    min_area: Annotated[float | Auto, read_as(area_value, "auto")] = _setting(
+        "auto", "Smallest region that counts as an object, in pixels or such as '0.5 um^2'."
     )
     segmenter: Annotated[Segmenter | None, read_as(Segmenter.parse, "none")] = _setting(
         None, "module:function of your own, from an image to labels, to use in place of Canny."
@@ -286,6 +293,21 @@ class Settings(BaseModel):
     def area_unit(self) -> float:
         """The area of one measured pixel, in the study's units."""
         return self.rebin**2 * (self.pixel_size.area if self.pixel_size else 1.0)
+
+    @property
+    def scale_uncertainty(self) -> float:
+        """The relative standard uncertainty of lengths, that of reading a scale bar included."""
+        reading = self.pixel_size.reading_uncertainty if self.pixel_size else 0
+        return math.hypot(self.pixel_size_uncertainty, reading)
+
+    def calibrated(self, pixel_size: PixelSize | None) -> Self:
+        """Return a copy with the pixel size that is in force, and min_area in pixels."""
+        area: object = self.min_area
+        if isinstance(area, Quantity):
+            if pixel_size is None:
+                raise InputError(f"min_area is {area}, but the image has no pixel size. Give one.")
+            area = float(f"{area.in_units(f'{pixel_size.unit}^2') / pixel_size.area:.6g}")
+        return self.replace(pixel_size=pixel_size, min_area=area)
 
     def changed(self) -> list[str]:
         """Return the names of the settings that differ from their defaults."""

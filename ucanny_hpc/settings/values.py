@@ -11,6 +11,8 @@ from typing import Any
 from pydantic import PlainValidator
 
 from ucanny_hpc.errors import InputError
+from ucanny_hpc.images.rectangles import Rectangles
+from ucanny_hpc.images.units import Quantity
 from ucanny_hpc.parsing import (
     ARRAY_MARKER,
     fold,
@@ -127,6 +129,20 @@ def file_path(value: Any) -> Path:
 
 def path_or_array(value: Any) -> Any:
     return value if is_array(value) or value == ARRAY_MARKER else file_path(value)
+
+
+def mask_value(value: Any) -> Any:
+    return Rectangles.parse(value) if Rectangles.look_like(value) else path_or_array(value)
+
+
+def area_value(value: Any) -> float | Quantity:
+    """Read an area in pixels, or in physical units until `Settings.calibrated` converts it."""
+    area = Quantity.parse(value)
+    in_pixels = area.unit in ("", "pixel")
+    if "%" in str(value) or not (in_pixels or area.power == 2):
+        raise InputError(f'expected an area, such as 50 (pixels) or "0.5 um^2", not {value!r}')
+    size = number(0)(area.value)
+    return size if in_pixels else area
 
 
 def noise_model(value: Any) -> Any:

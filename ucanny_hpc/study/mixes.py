@@ -20,7 +20,7 @@ def varied_groups(study: Study) -> list[str]:
         "noise": not isinstance(settings.noise, float) or settings.noise > 0,
         "blur": drawn(settings.sigma),
         "thresholds": drawn(settings.low, settings.high),
-        "scale": settings.pixel_size_uncertainty > 0,
+        "scale": settings.scale_uncertainty > 0,
         "model": (study.reference.model_u > 0).any(),
     }
     return [group for group in GROUPS if varies[group]]

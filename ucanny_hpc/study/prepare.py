@@ -23,7 +23,7 @@ def prepare(source: Any, settings: Settings) -> Study:
     code = load_code(settings.segmenter) if settings.segmenter else None
     selection = read_selection(source, settings)
     pixels = measured_pixels(selection, settings)
-    calibrated = settings.replace(pixel_size=selection.pixel_size)
+    calibrated = settings.calibrated(selection.pixel_size)
     resolved = resolve_noise(selection, calibrated)
     if code is None:
         resolved = resolve_detection(pixels, resolved)

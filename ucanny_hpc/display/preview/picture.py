@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.results.saving import save
+from ucanny_hpc.settings.folders import OWN_MARK
 from ucanny_hpc.store.guard import spare_inputs
 from ucanny_hpc.trials.stages import Stages
 
@@ -52,6 +53,6 @@ def write_picture(figure: Figure, file: Path) -> None:
 
 def _render(figure: Figure, format: str) -> bytes:
     content = io.BytesIO()
-    quick: dict[str, Any] = {"pil_kwargs": {"compress_level": 2}} if format == "png" else {}
-    figure.savefig(content, format=format, dpi="figure", **quick)
+    of_png: dict[str, Any] = {"pil_kwargs": {"compress_level": 2}, "metadata": {"Source": OWN_MARK}}
+    figure.savefig(content, format=format, dpi="figure", **(of_png if format == "png" else {}))
     return content.getvalue()

@@ -164,10 +164,10 @@ def _scale(settings: Settings) -> str:
     size = settings.pixel_size
     if size is None:
         return "The image was not calibrated, so sizes are in pixels."
-    text = f"The pixel size was {str(size).removesuffix(size.unit)}{pretty_units(size.unit)}"
-    if not settings.pixel_size_uncertainty:
+    text = f"The pixel size was {str(size).replace(size.unit, pretty_units(size.unit))}"
+    if not settings.scale_uncertainty:
         return f"{text}, taken as exact."
     return (
         f"{text}, with a relative standard uncertainty of "
-        f"{100 * settings.pixel_size_uncertainty:g}% that all objects share."
+        f"{100 * settings.scale_uncertainty:.3g}% that all objects share."
     )
