@@ -16,6 +16,7 @@ _EXPORTS = {
     "read_image": "images.reading",
     "replay": "api.replaying",
     "run": "api.running",
+    "sizes": "api.sizing",
     "status": "api.status",
 }
 

@@ -6,7 +6,7 @@ What needs matplotlib or SciPy is imported when called: they take longer to load
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import xarray as xr
 
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     import os
 
     from matplotlib.axes import Axes
+
+    from ucanny_hpc.display.plots.sizes import Curves
 
 
 @xr.register_dataset_accessor("ucanny")
@@ -54,6 +56,12 @@ class Accessor:
         return tabulate(
             self._results, partial(summarise_population, coverage=coverage, interval=interval)
         )
+
+    def sizes(self, measure: str = "diameter", **options: Any) -> xr.Dataset:
+        """The size distribution of all images together, as `ucanny_hpc.sizes` gives it."""
+        from ucanny_hpc.api.sizing import sizes
+
+        return sizes(self._results, measure=measure, **options)
 
     def budget(self, measure: str = "area", *, coverage: float = 0.95) -> xr.Dataset:
         """Sobol' indices of each layer and group of inputs, from a store that `budget` made."""
@@ -117,11 +125,27 @@ class Accessor:
 
         return plot_comparison(self._study, one_case(other), layer, measure, ax)
 
-    def plot_sizes(self, *, ax: Axes | None = None) -> Axes:
-        """The histogram of the objects' diameters, with D10, D50 and D90."""
-        from ucanny_hpc.display.plots.distributions import plot_sizes
+    def plot_sizes(
+        self, measure: str = "diameter", *, ax: Axes | None = None, **options: Any
+    ) -> Axes:
+        """The histogram of `sizes`, with D10, D50 and D90. It takes weight, keep, review and by."""
+        from ucanny_hpc.display.plots.sizes import plot_histogram
 
-        return plot_sizes(self._study, ax)
+        return plot_histogram(self._curves(measure, **options), ax)
+
+    def plot_cumulative(
+        self, measure: str = "diameter", *, ax: Axes | None = None, **options: Any
+    ) -> Axes:
+        """The share below each size, with its band. It takes the options of `plot_sizes`."""
+        from ucanny_hpc.display.plots.sizes import plot_cumulative
+
+        return plot_cumulative(self._curves(measure, **options), ax)
+
+    def _curves(self, measure: str, coverage: float = 0.95, **options: Any) -> Curves:
+        from ucanny_hpc.display.plots.sizes import Curves
+        from ucanny_hpc.results.pooling import pool_objects
+
+        return Curves(pool_objects([self._results], measure, **options), coverage)
 
     def plot_outlines(
         self, measure: str = "area", *, numbers: bool | None = None, ax: Axes | None = None

@@ -12,16 +12,27 @@ Results = xr.Dataset | xr.DataTree | str | os.PathLike[str]
 
 
 def compare(
-    a: Results, b: Results, measure: str = "area", *, margin: str | float = "0.2u"
+    a: Results,
+    b: Results,
+    measure: str = "area",
+    *,
+    margin: str | float = "0.2u",
+    same_objects: bool = False,
 ) -> xr.Dataset:
-    """Test whether two runs agree: stores, cases of a sweep, or their Datasets.
+    """Test whether two runs of one image agree: stores, cases of a sweep, or their Datasets.
 
     There is a row for each pair of overlapping layers, and `attrs["conclusion"]` says what may be
     concluded. `margin` is the largest difference of estimates that does not matter: a multiple of
     u ("0.2u"), a percentage of the estimate ("1%"), or a number in the units of `a`.
+
+    `same_objects` says that two different images show the same objects in the same places. To
+    compare two specimens, use `sizes`.
     """
-    return comparison.compare(_dataset(a), _dataset(b), measure, margin=margin)
+    first, second = opened(a), opened(b)
+    if not same_objects:
+        comparison.require_one_image(first, second)
+    return comparison.compare(one_case(first), one_case(second), measure, margin=margin)
 
 
-def _dataset(results: Results) -> xr.Dataset:
-    return one_case(opening.open(results) if isinstance(results, str | os.PathLike) else results)
+def opened(results: Results) -> xr.Dataset | xr.DataTree:
+    return opening.open(results) if isinstance(results, str | os.PathLike) else results

@@ -16,6 +16,7 @@ COMMANDS = (
     "submit",
     "status",
     "summary",
+    "sizes",
     "compare",
     "budget",
     "report",

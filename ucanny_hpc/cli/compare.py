@@ -21,10 +21,17 @@ def compare(
             "a percentage such as 1%, or a number in the units of A."
         ),
     ] = "0.2u",
+    same_objects: Annotated[
+        bool,
+        typer.Option(
+            "--same-objects",
+            help="The images differ, but show the same objects in the same places.",
+        ),
+    ] = False,
 ) -> None:
-    """Test whether two runs agree, layer by layer."""
+    """Test whether two runs of one image agree, object by object."""
     from ucanny_hpc.api import comparing
     from ucanny_hpc.display.tables import comparison_text
 
-    table = comparing.compare(a, b, measure, margin=margin)
+    table = comparing.compare(a, b, measure, margin=margin, same_objects=same_objects)
     show(table, format, partial(comparison_text, table))

@@ -32,6 +32,16 @@ MeasureOption = Annotated[
 ]
 CoverageOption = Annotated[float, typer.Option(help="Coverage probability of the interval.")]
 IntervalOption = Annotated[str, typer.Option(help="symmetric or shortest.")]
+KeepOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="CONDITION",
+        help="Keep only the objects that meet it, such as 'solidity > 0.9 and diameter > 2 um'.",
+    ),
+]
+ReviewOption = Annotated[
+    list[Path] | None, typer.Option(metavar="FILE", help="A CSV file of objects to leave out.")
+]
 
 
 def show(table: "xr.Dataset", format: Format, as_text: Callable[[int], str]) -> None:

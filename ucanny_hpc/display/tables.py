@@ -135,6 +135,41 @@ def comparison_text(comparison: xr.Dataset, width: int = WIDTH) -> str:
     return "\n\n".join(filter(None, sections)) + "\n"
 
 
+def sizes_text(sizes: xr.Dataset, width: int = WIDTH) -> str:
+    """A table for each specimen and for each comparison, and what the columns mean."""
+    from ucanny_hpc.results.sizes import LEFT_OUT, MEASURED
+
+    attrs, rows = sizes.attrs, sizes.to_dataframe().reset_index()
+    images = dict(zip(attrs["groups"], attrs["images"], strict=True))
+    intervals = f"{100 * attrs['coverage']:g}% intervals"
+    sections = [f"{attrs['title']}, by {attrs['weight']}, with {intervals}"]
+    for name, group in rows.groupby("group", sort=False) if len(images) > 1 else [(*images, rows)]:
+        tally = group["quantity"].str.startswith((MEASURED, LEFT_OUT))
+        heading, figures = str(name), group[~tally]
+        if tally.any():
+            (_, measured), *left_out = group.loc[tally, ["quantity", "estimate"]].values.tolist()
+            heading += ": " * bool(name) + f"{count(int(measured), 'object')} "
+            heading += f"in {count(images[name], 'image')}."
+            reasons = [f"{number:,.0f} {why.removeprefix(LEFT_OUT)}" for why, number in left_out]
+            heading += f" Left out: {'; '.join(reasons)}." * bool(reasons)
+        cells = {"quantity": _texts(figures["quantity"])}
+        for column in ("estimate", "u", "u_measurement", "u_sampling", "lower", "upper"):
+            cells[column] = rounding.to_match(figures[column].values, figures["u"].values)
+        cells["u_measurement"] = rounding.significant(figures["u_measurement"].round(12).values, 2)
+        cells["units"] = ["" if units == "1" else units for units in figures["units"]]
+        if "verdict" in figures:
+            cells["verdict"] = _texts(figures["verdict"])
+        filled = {column: texts for column, texts in cells.items() if any(texts)}
+        sections += [paragraphs([heading], width), _lay_out(filled, width)]
+    meanings = [
+        "All figures, count too, are corrected for objects that the frame cuts.",
+        "u_measurement: from measuring these objects. u_sampling: from not having seen others.",
+    ]
+    sections += [paragraphs(meanings + attrs["notes"], width)]
+    sections += [paragraphs([attrs.get("conclusion", "")], width)]
+    return "\n\n".join(filter(None, sections)) + "\n"
+
+
 def budget_text(budget: xr.Dataset, width: int = WIDTH) -> str:
     """Both indices of the layers that have an area, and what makes the unreliable ones fail."""
     (rows,) = budget["u"].dims

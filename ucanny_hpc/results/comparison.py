@@ -13,6 +13,7 @@ from ucanny_hpc.regions.pairing import Placed, pair_layers
 from ucanny_hpc.results.measures import COUNTS, Measure
 from ucanny_hpc.results.samples import Samples, Status, along
 from ucanny_hpc.results.summary import missing_note, status_rates
+from ucanny_hpc.results.sweeps import one_case
 from ucanny_hpc.stats.comparison import Run, compare_runs, holm, proportion_test
 from ucanny_hpc.stats.moments import FEWEST_BATCHES, group_starts
 from ucanny_hpc.stats.reduction import BLOCK_VALUES, Columns, slices
@@ -21,6 +22,8 @@ from ucanny_hpc.terminal import first_few
 
 SIGNIFICANCE = 0.05
 ASPECTS = ("spread", "distribution", "detection")
+# These give one image other pixels, and so another hash.
+SELECTING = ("crop", "rebin", "mask", "channel", "colour", "noise")
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,26 @@ def compare(
             "conclusion": _conclusion(columns, allowed.in_words(first.units), bool(unpaired)),
         },
     )
+
+
+def require_one_image(a: xr.Dataset | xr.DataTree, b: xr.Dataset | xr.DataTree) -> None:
+    """Refuse two images, whose objects would be paired only because they lie in the same place."""
+    specimens = "To compare two specimens, use `ucanny sizes A B`."
+    try:
+        a, b = one_case(a), one_case(b)
+    except InputError as error:
+        raise InputError(f"{error} {specimens}") from None
+    first, second = read_settings(a).to_dict(), read_settings(b).to_dict()
+    one_source = a.attrs["source"] == b.attrs["source"] and first["frame"] == second["frame"]
+    # Each of two images gets its own automatic noise.
+    differing = {name for name in SELECTING if first[name] != second[name]}
+    differing -= {*a.attrs["automatic"]} & {*b.attrs["automatic"]}
+    if a.attrs["image_hash"] != b.attrs["image_hash"] and not (one_source and differing):
+        raise InputError(
+            f"These are runs of two different images, and compare pairs objects by position. "
+            f"{specimens} If the images do show the same objects in the same places, add "
+            "--same-objects."
+        )
 
 
 def pair_positions(a: Samples, b: Samples) -> tuple[np.ndarray, np.ndarray]:

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeGuard
 
 import numpy as np
@@ -20,17 +20,21 @@ def is_sweep(results: xr.Dataset | xr.DataTree) -> TypeGuard[xr.DataTree]:
     return isinstance(results, xr.DataTree) and "cases" in results.attrs
 
 
+def planned_cases(tree: xr.DataTree) -> dict[str, dict[str, Any]]:
+    """Each case's swept settings, by its name."""
+    return json.loads(tree.attrs["cases"])
+
+
 def cases(tree: xr.DataTree) -> dict[str, xr.Dataset]:
     """The cases that have results, in the order of the sweep."""
     present = tree.children
-    planned = json.loads(tree.attrs["cases"])
-    return {name: present[name].to_dataset() for name in planned if name in present}
+    return {name: present[name].to_dataset() for name in planned_cases(tree) if name in present}
 
 
 def one_case(results: xr.Dataset | xr.DataTree) -> xr.Dataset:
     """The Dataset of a single study, or of a case taken from a sweep's tree."""
     if is_sweep(results):
-        names = list(json.loads(results.attrs["cases"]))
+        names = list(planned_cases(results))
         raise InputError(
             f"This is a whole sweep. Name one case, as in STORE/{names[0]} or tree[{names[0]!r}]. "
             f"{_name_cases(names)}."
@@ -49,11 +53,7 @@ def tabulate(
 
 def stack(tree: xr.DataTree, summaries: Mapping[str, xr.Dataset]) -> xr.Dataset:
     """Join summaries along `row`, led by the case's name and its swept settings."""
-    planned = json.loads(tree.attrs["cases"])
-    absent = _absent_notes(tree, [name for name in planned if name not in summaries])
-    if not summaries:
-        raise InputError("\n".join(["No case of this sweep has results.", *absent]))
-
+    planned, absent = planned_cases(tree), absent_notes(tree, summaries)
     first = next(iter(summaries.values()))
     (index,) = first.dims
     lengths = [summary.sizes[index] for summary in summaries.values()]
@@ -92,11 +92,15 @@ def _uniform(values: list[Any]) -> np.ndarray:
     return np.array(["none" if value is None else str(value) for value in values])
 
 
-def _absent_notes(tree: xr.DataTree, absent: list[str]) -> list[str]:
+def absent_notes(tree: xr.DataTree, present: Collection[str]) -> list[str]:
+    """Say why the other cases have no results. If none has any, that is an error."""
+    absent = [name for name in planned_cases(tree) if name not in present]
     failed = json.loads(tree.attrs["failed"])
     notes = [f"Case {name} failed: {failed[name]}" for name in absent if name in failed]
     if waiting := [name for name in absent if name not in failed]:
         notes.append(f"{_name_cases(waiting)}: Not started. Run the same command again to finish.")
+    if not present:
+        raise InputError("\n".join(["No case of this sweep has results.", *notes]))
     return notes
 
 

@@ -1,4 +1,4 @@
-"""The distribution of one layer, of one layer in two runs, and of the objects' sizes."""
+"""The distribution of one layer, in one run or in two."""
 
 from typing import Any
 
@@ -12,7 +12,6 @@ from ucanny_hpc.results import rounding
 from ucanny_hpc.results.comparison import conversion, pair_positions
 from ucanny_hpc.results.histograms import bin_edges, count_step
 from ucanny_hpc.results.measures import Measure
-from ucanny_hpc.results.population import object_diameters, summarise_population
 from ucanny_hpc.results.samples import Samples, Status
 from ucanny_hpc.stats.intervals import check_interval
 from ucanny_hpc.stats.reduction import describe_one
@@ -99,32 +98,6 @@ def plot_comparison(
         "Bars mark each estimate and its 95% interval",
         x=style.with_units(first.title, first.units),
         y="Probability density",
-    )
-    return ax
-
-
-def plot_sizes(data: xr.Dataset, ax: Axes | None) -> Axes:
-    diameters = object_diameters(data)
-    if not diameters.size:
-        raise InputError("No outermost layer was detected in half of the samples.")
-    population = summarise_population(data)
-    ax = style.axes(ax)
-    edges = bin_edges(diameters, 0, MOST_BINS, whole_range=True)
-    ax.hist(diameters, edges.tolist(), color=style.PALE_BLUE, edgecolor="white")
-    ax.set_ylim(0, 1.15 * ax.get_ylim()[1])
-    for name in ("d10", "d50", "d90"):
-        row = population.to_dataframe().loc[name].to_dict()
-        _draw_interval(ax, row, 0.92, style.INK)
-        ax.axvline(row["estimate"], ymax=0.92, color=style.INK, linewidth=0.7, linestyle=":")
-        position: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "ha": "center"}
-        ax.text(row["estimate"], 0.95, name.upper(), color=style.INK, size=9, **position)
-    ax.locator_params(axis="y", integer=True)
-    style.label(
-        ax,
-        f"Sizes of {diameters.size:,} objects",
-        "Bars mark each percentile and its 95% interval",
-        x=style.with_units("Equivalent diameter", data["mean_diameter"].attrs["units"]),
-        y="Objects",
     )
     return ax
 

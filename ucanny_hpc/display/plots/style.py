@@ -6,7 +6,10 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, LogNorm, to_hex
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.ticker import FuncFormatter
+
+from ucanny_hpc.terminal import printable
 
 INK, MUTED, RULE = "#1f2933", "#66727f", "#dde2e7"
 BLUE, PALE_BLUE, ORANGE = "#1f66a8", "#b3cfe8", "#d9730d"
@@ -64,6 +67,12 @@ def colour_bar(
 def literal(text: str) -> str:
     """Keep a user's dollar signs from being read as mathematics."""
     return text.replace("$", r"\$")
+
+
+def drawable(text: str) -> str:
+    """Like `literal`, and replace the letters that the font lacks, of which matplotlib warns."""
+    font = get_font(findfont(FontProperties(weight="bold")))
+    return literal("".join(c if font.get_char_index(ord(c)) else "?" for c in printable(text)))
 
 
 def pretty_units(units: str) -> str:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.patches import Patch, Rectangle
 
 from ucanny_hpc.display.plots import style
@@ -14,7 +13,6 @@ from ucanny_hpc.display.preview.panels import Key, stage_panels
 from ucanny_hpc.display.preview.view import View
 from ucanny_hpc.display.preview.window import whole
 from ucanny_hpc.study.model import Study
-from ucanny_hpc.terminal import printable
 from ucanny_hpc.trials.stages import Stages, Window
 
 DPI = 128
@@ -47,7 +45,7 @@ def draw_figure(
         upward = box._replace(top=size[1] - box.top - box.height)
         return figure.add_axes(tuple(upward / np.tile(size, 2)))
 
-    name = style.literal(_drawable(printable(heading)))
+    name = style.drawable(heading)
     figure.text(LEFT / size[0], 1 - 38 / size[1], name, color=style.INK, size=14, weight="bold")
 
     ax = add_axes(large)
@@ -72,12 +70,6 @@ def draw_figure(
             title += f" in the box ({_describe(study, window)})"
         _caption(ax, title, panel.key, below=3)
     return figure
-
-
-def _drawable(text: str) -> str:
-    """Replace the letters that the font lacks, of which matplotlib would warn."""
-    font = get_font(findfont(FontProperties(weight="bold")))
-    return "".join(letter if font.get_char_index(ord(letter)) else "?" for letter in text)
 
 
 def _lay_out(overview: View, detail: View, panels: int) -> tuple[Box, list[Box]]:

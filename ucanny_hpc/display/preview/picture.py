@@ -40,11 +40,11 @@ class Picture:
         return _render(self.figure, "png")
 
 
-def picture_file(output: str | os.PathLike[str], made_from: object) -> Path:
+def picture_file(output: str | os.PathLike[str], *made_from: object) -> Path:
     """Return the path to write to, unless it is no picture's or that of an input."""
     if Path(output).suffix[1:].lower() not in FORMATS:
         raise InputError(f"The picture's name must end in .png, .pdf or .svg, unlike {output}.")
-    return spare_inputs(output, made_from)
+    return spare_inputs(output, *made_from)
 
 
 def write_picture(figure: Figure, file: Path) -> None:
