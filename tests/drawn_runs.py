@@ -48,6 +48,7 @@ def write_run(
     chunk=100,
     unit="um",
     source="squares.png",
+    image_hash="0" * 64,
     swept=None,
     **settings,
 ):
@@ -67,7 +68,7 @@ def write_run(
         noise_map=None,
         origin=(0, 0),
         image_dtype="uint8",
-        image_hash="0" * 64,
+        image_hash=image_hash,
         source=source,
         pixel_size_source="given",
         area_units="pixel" if unit == "pixel" else f"{unit}^2",

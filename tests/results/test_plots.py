@@ -119,7 +119,9 @@ def test_comparison_draws_two_densities(varied, tmp_path):
 
 
 def test_sizes_count_outermost_detected_layers(varied):
-    assert sum(varied.ucanny.plot_sizes().containers[0].datavalues) == 9
+    ax = varied.ucanny.plot_sizes()
+    assert ax.get_title("left") == "Sizes of 9 objects"
+    assert sum(ax.containers[0].datavalues) == pytest.approx(1)
 
 
 def test_a_sweep_has_a_series_for_each_value_of_the_other_settings(sweep):

@@ -157,13 +157,14 @@ def sizes_text(sizes: xr.Dataset, width: int = WIDTH) -> str:
             cells[column] = rounding.to_match(figures[column].values, figures["u"].values)
         cells["u_measurement"] = rounding.significant(figures["u_measurement"].round(12).values, 2)
         cells["units"] = ["" if units == "1" else units for units in figures["units"]]
-        if "verdict" in figures:
-            cells["verdict"] = _texts(figures["verdict"])
+        if "p" in figures and figures["p"].notna().any():
+            cells["p"] = rounding.probabilities(figures["p"].values)
         filled = {column: texts for column, texts in cells.items() if any(texts)}
         sections += [paragraphs([heading], width), _lay_out(filled, width)]
     meanings = [
         "All figures, count too, are corrected for objects that the frame cuts.",
-        "u_measurement: from measuring these objects. u_sampling: from not having seen others.",
+        "u_measurement: the uncertainty of measuring these objects.",
+        "u_sampling: that of having seen only these.",
     ]
     sections += [paragraphs(meanings + attrs["notes"], width)]
     sections += [paragraphs([attrs.get("conclusion", "")], width)]

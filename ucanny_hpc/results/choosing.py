@@ -48,7 +48,7 @@ class Choice:
         reasons = np.array([rejected.get(layer, "") for layer in layers], object)
         for condition in self.conditions:
             passed, understood = condition.test(partial(image.column, measure=measure))
-            reasons[(reasons == "") & ~passed] = f"not {understood}"
+            reasons[(reasons == "") & ~passed] = f"failing {understood}"
         return reasons
 
     def _read_review(self, file: Path, layers: dict[str, set[int]]) -> None:

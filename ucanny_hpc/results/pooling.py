@@ -129,8 +129,8 @@ def _require_one_kind_of_unit(images: list[MeasuredImage], measure: str, weight:
 def _common_samples(images: list[MeasuredImage], measures: int) -> tuple[np.ndarray, list[str]]:
     """The positions of samples that every image has, since those share their draws."""
     common = functools.reduce(np.intersect1d, (image.samples.positions for image in images))
-    if common.size < 2:
-        raise InputError("Fewer than two samples are finished in all images. Finish the run.")
+    if not common.size:
+        raise InputError("No sample is finished in all images. Finish the run.")
     values = measures * sum(image.samples.layers.size for image in images)
     used = common[: np.clip(HELD_VALUES // max(values, 1), FEWEST_SAMPLES, MOST_SAMPLES)]
     notes = []

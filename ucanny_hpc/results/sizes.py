@@ -1,109 +1,25 @@
-"""A specimen's size distribution, with the uncertainties of measurement and of sampling."""
+"""The table of `ucanny sizes`."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import xarray as xr
-from scipy.special import stdtr
 
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.images.units import Quantity
 from ucanny_hpc.results.comparison import SIGNIFICANCE
 from ucanny_hpc.results.pooling import Pool, Specimen
-from ucanny_hpc.stats import sizes as statistics
-from ucanny_hpc.stats.comparison import holm
+from ucanny_hpc.results.size_figures import FEWEST_IMAGES, SizeFigures, difference, ratio
 from ucanny_hpc.stats.intervals import check_interval
-from ucanny_hpc.stats.moments import centre, divide, standard_deviation
-from ucanny_hpc.stats.reduction import Columns, slices
+from ucanny_hpc.stats.reduction import Columns
 from ucanny_hpc.stats.sizes import FIGURES
 from ucanny_hpc.terminal import count, first_few
 
-FEWEST_IMAGES = 5  # with fewer, objects are resampled and not images
 FEW_OBJECTS = 50
 LARGE_CORRECTION = 4  # that of an object half as wide and high as the frame
-CACHED_VALUES = 100_000  # worked on at a time
-COLUMNS = ("estimate", "u", "u_measurement", "u_sampling", "lower", "upper", "units")
+COLUMNS = ("quantity", "estimate", "u", "u_measurement", "u_sampling", "lower", "upper", "units")
 MEASURED, LEFT_OUT = "measured", "left out: "
-
-
-class Figures:
-    """A specimen's FIGURES and shares below some limits, and how they err."""
-
-    def __init__(self, specimen: Specimen, limits: np.ndarray) -> None:
-        self.specimen, self._limits = specimen, limits
-        self.by_images = len(specimen.images) >= FEWEST_IMAGES
-        self.resampled, unit_of = self._resampling_units()
-        self.freedom = len(self.resampled) - 1
-        measured = self._of_each_row()
-        self.estimate = measured[0]
-        # (figure, draw) deviations, which line up with those of other specimens.
-        self.measurement = measured[1:].T - self.estimate[:, None]
-        # The bootstrap's variance is too small by this factor for a mean.
-        widening = np.sqrt(divide(self.freedom + 2, np.array(self.freedom)))
-        self.sampling = widening * (self._of_each_resample(unit_of).T - self.estimate[:, None])
-
-    @property
-    def effective_objects(self) -> float:
-        """How many objects of equal weight would tell as much (Kish)."""
-        weights = self.specimen.weights
-        return float(weights.sum() ** 2 / np.square(weights).sum())
-
-    def columns(self, coverage: float) -> Columns:
-        measurement, sampling = _spread(self.measurement), _spread(self.sampling)
-        u = np.hypot(measurement, sampling)
-        factor = statistics.coverage_factor(u, [(sampling, self.freedom)], coverage)
-        lower, upper = _positive_interval(self.estimate, factor * u)
-        shares = slice(len(FIGURES), None)
-        lower[shares], upper[shares] = statistics.share_interval(
-            self.estimate[shares], u[shares], factor[shares], self.effective_objects
-        )
-        return dict(
-            zip(COLUMNS, (self.estimate, u, measurement, sampling, lower, upper), strict=False)
-        )
-
-    def _resampling_units(self) -> tuple[list[str], np.ndarray]:
-        """The names of what is resampled, and which of them each object belongs to."""
-        specimen, copies, images = self.specimen, Counter[str](), []
-        for image in specimen.images:
-            copies[pixels := image.data.attrs["image_hash"]] += 1
-            images.append(f"{pixels} {copies[pixels]}")
-        if self.by_images:
-            return images, specimen.image_of
-        pairs = zip(specimen.image_of.tolist(), specimen.ids.tolist(), strict=True)
-        return [f"{images[image]} {id}" for image, id in pairs], np.arange(specimen.ids.size)
-
-    def _of_each_row(self) -> np.ndarray:
-        specimen, parts = self.specimen, []
-        for rows in slices(len(specimen.sizes), CACHED_VALUES // specimen.counts.size):
-            order = np.argsort(specimen.sizes[rows], axis=1)
-            ordered = np.take_along_axis(specimen.sizes[rows], order, 1).astype(np.float64)
-            weights = counts = specimen.counts[order]
-            if specimen.diameters is not None:
-                diameters = np.take_along_axis(specimen.diameters[rows], order, 1)
-                weights = counts * np.nan_to_num(diameters.astype(np.float64)) ** 3
-            if np.isnan(ordered[:, -1]).any():  # absent objects, which sort last, get no weight
-                present = ~np.isnan(ordered)
-                ordered = np.fmax.accumulate(ordered, axis=1)
-                counts, weights = counts * present, weights * present
-            parts.append(statistics.describe_sizes(ordered, counts, weights, self._limits))
-        return np.concatenate(parts)
-
-    def _of_each_resample(self, unit_of: np.ndarray) -> np.ndarray:
-        specimen, parts = self.specimen, []
-        order = np.argsort(specimen.sizes[0])
-        ordered = specimen.sizes[:1, order].astype(np.float64)
-        counts, weights, unit_of = specimen.counts[order], specimen.weights[order], unit_of[order]
-        draws = statistics.resampling_weights(self.resampled)
-        if self.by_images:  # their number is fixed, whereas that of objects varies as Poisson's
-            draws /= draws.mean(axis=1, keepdims=True)
-        for rows in slices(len(draws), CACHED_VALUES // order.size):
-            drawn = draws[rows].take(unit_of, axis=1)
-            parts.append(
-                statistics.describe_sizes(ordered, drawn * counts, drawn * weights, self._limits)
-            )
-        return np.concatenate(parts)
 
 
 def size_table(pool: Pool, below: Sequence[Any] = (), coverage: float = 0.95) -> xr.Dataset:
@@ -118,7 +34,7 @@ def size_table(pool: Pool, below: Sequence[Any] = (), coverage: float = 0.95) ->
     plain = ~np.isin(names, FIGURES) | np.isin(names, ["count", "geometric_sd"])
     labels = {"quantity": names, "units": np.where(plain, "1", pool.units)}
 
-    first, *others = every = [Figures(specimen, limits) for specimen in pool.specimens]
+    first, *others = every = [SizeFigures(specimen, limits) for specimen in pool.specimens]
     blocks = [
         (each.specimen.name, block)
         for each in every
@@ -134,32 +50,27 @@ def size_table(pool: Pool, below: Sequence[Any] = (), coverage: float = 0.95) ->
         "notes": pool.notes + [note for each in every for note in _notes(each)],
     }
     if not others:
-        columns = _join(blocks, ("quantity", *COLUMNS))
-        return _dataset(columns, "quantity", attrs)
+        return xr.Dataset(_join(blocks, COLUMNS, "quantity"), attrs=attrs)
 
-    differences = [_compare(first, other, coverage) for other in others]
-    attrs["conclusion"] = _judge(differences, others, first, names)
-    for other, (difference, ratio) in zip(others, differences, strict=True):
-        a, b = first.specimen.name, other.specimen.name
-        blocks.append((f"{b} - {a}", labels | difference))
-        blocks.append((f"{b} / {a}", labels | ratio | {"units": np.full(names.size, "1")}))
-        if not _share_calibration(first, other):
+    a, findings = first.specimen.name, []
+    for other in others:
+        b, columns = other.specimen.name, difference(first, other, coverage)
+        p = columns["p"] = np.minimum(columns["p"] * len(others), 1)  # Bonferroni
+        differs = p < SIGNIFICANCE
+        columns["verdict"] = np.select([differs, np.isnan(p)], ["different", ""], "undecided")
+        quotients = ratio(first, other, coverage) | {"units": np.full(names.size, "1")}
+        blocks += [(f"{b} - {a}", labels | columns), (f"{b} / {a}", labels | quotients)]
+        if differs.any():
+            findings.append(f"{b} differs in {first_few(names[differs])}")
+        if first.pixel_sizes != other.pixel_sizes:
             attrs["notes"].append(
-                f"{b} and {a} have other pixel sizes, so their calibration errors do not cancel."
+                f"{b} and {a} differ in pixel size, so no calibration error cancels."
             )
-    return _dataset(_join(blocks, ("group", "quantity", *COLUMNS, "p", "verdict")), "row", attrs)
-
-
-def _spread(deviations: np.ndarray) -> np.ndarray:
-    count, _, centred = centre(deviations)
-    return standard_deviation(count, centred)
-
-
-def _positive_interval(estimate: np.ndarray, half: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """An interval that is symmetric in the logarithm."""
-    with np.errstate(over="ignore"):
-        factor = np.exp(np.where(half == 0, 0, divide(half, estimate)))
-    return estimate / factor, estimate * factor
+    outcome = "; ".join(findings) or "no difference is shown, though there may be one"
+    attrs["conclusion"] = (
+        f"Against {a}, at the {SIGNIFICANCE:.0%} level for all tests together: {outcome}."
+    )
+    return xr.Dataset(_join(blocks, ("group", *COLUMNS, "p", "verdict"), "row"), attrs=attrs)
 
 
 def _tally(specimen: Specimen) -> Columns:
@@ -173,77 +84,7 @@ def _tally(specimen: Specimen) -> Columns:
     }
 
 
-def _share_calibration(a: Figures, b: Figures) -> bool:
-    first, second = (
-        {image.settings.pixel_size for image in each.specimen.images} for each in (a, b)
-    )
-    return first == second
-
-
-def _compare(a: Figures, b: Figures, coverage: float) -> tuple[Columns, Columns]:
-    """The columns of b - a and of b / a. Errors that the two share cancel, draw by draw."""
-
-    def combine(estimate: np.ndarray, slope_a: np.ndarray, slope_b: np.ndarray) -> Columns:
-        measured = slope_a[:, None] * a.measurement, slope_b[:, None] * b.measurement
-        sampled = slope_a[:, None] * a.sampling, slope_b[:, None] * b.sampling
-        measurement = (
-            _spread(np.add(*measured))
-            if _share_calibration(a, b)
-            else np.hypot(*map(_spread, measured))
-        )
-        if set(a.resampled).isdisjoint(b.resampled):
-            parts = [(_spread(sampled[0]), a.freedom), (_spread(sampled[1]), b.freedom)]
-        else:
-            parts = [(_spread(np.add(*sampled)), min(a.freedom, b.freedom))]
-        sampling = np.sqrt(sum(part**2 for part, _ in parts))
-        u = np.hypot(measurement, sampling)
-        return {
-            "estimate": estimate,
-            "u": u,
-            "u_measurement": measurement,
-            "u_sampling": sampling,
-            "half": u * statistics.coverage_factor(u, parts, coverage),
-            "freedom": statistics.effective_freedom(u, parts),
-        }
-
-    one = np.ones_like(a.estimate)
-    difference = combine(b.estimate - a.estimate, -one, one)
-    estimate, half = difference["estimate"], difference["half"]
-    difference["lower"], difference["upper"] = estimate - half, estimate + half
-    difference["p"] = 2 * stdtr(difference["freedom"], -np.abs(divide(estimate, difference["u"])))
-    difference["p"][FIGURES.index("count")] = np.nan  # it grows with the area that was imaged
-
-    quotient = divide(b.estimate, a.estimate)
-    ratio = combine(quotient, -divide(quotient, a.estimate), divide(one, a.estimate))
-    ratio["lower"], ratio["upper"] = _positive_interval(quotient, ratio["half"])
-    return difference, ratio
-
-
-def _judge(
-    comparisons: list[tuple[Columns, Columns]],
-    others: list[Figures],
-    first: Figures,
-    names: np.ndarray,
-) -> str:
-    """Add verdicts, from all tests together so that equal specimens rarely differ in any."""
-    p = np.array([difference["p"] for difference, _ in comparisons])
-    findings = []
-    for other, (difference, _), adjusted in zip(
-        others, comparisons, holm(p.ravel()).reshape(p.shape), strict=True
-    ):
-        differs = adjusted < SIGNIFICANCE
-        difference["verdict"] = np.select(
-            [differs, np.isnan(adjusted)], ["different", ""], "undecided"
-        )
-        if differs.any():
-            findings.append(f"{other.specimen.name} differs from it in {first_few(names[differs])}")
-    outcome = (
-        "; ".join(findings) or "no difference is shown, which does not show that there is none"
-    )
-    return f"Against {first.specimen.name}, at the {SIGNIFICANCE:.0%} level: {outcome}."
-
-
-def _notes(figures: Figures) -> list[str]:
+def _notes(figures: SizeFigures) -> list[str]:
     specimen = figures.specimen
     more = count(3 * specimen.counts.size, "more object")
     notes = [
@@ -267,13 +108,14 @@ def _notes(figures: Figures) -> list[str]:
     return [f"{specimen.name}: {note}" if specimen.name else note for note in notes]
 
 
-def _join(blocks: list[tuple[str, Columns]], names: Sequence[str]) -> Columns:
+def _join(
+    blocks: list[tuple[str, Columns]], names: Sequence[str], dimension: str
+) -> dict[str, tuple[str, np.ndarray]]:
     def column(group: str, block: Columns, name: str) -> np.ndarray:
         absent = {"group": group, "verdict": ""}.get(name, np.nan)
         return block.get(name, np.full(block["quantity"].size, absent))
 
-    return {name: np.concatenate([column(*block, name) for block in blocks]) for name in names}
-
-
-def _dataset(columns: Columns, dimension: str, attrs: dict[str, Any]) -> xr.Dataset:
-    return xr.Dataset({name: (dimension, values) for name, values in columns.items()}, attrs=attrs)
+    return {
+        name: (dimension, np.concatenate([column(*block, name) for block in blocks]))
+        for name in names
+    }

@@ -4,13 +4,14 @@ import hashlib
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtr
 
-from ucanny_hpc.stats.moments import divide
+from ucanny_hpc.stats.moments import centre, divide
 
 PERCENTILES = {"d10": 0.1, "d50": 0.5, "d90": 0.9}
 FIGURES = ("count", "mean", "sd", *PERCENTILES, "geometric_mean", "geometric_sd")
 RESAMPLES = 400
+NULL_DRAWS = 20_000
 
 
 def describe_sizes(
@@ -68,15 +69,8 @@ def resampling_weights(names: Sequence[str]) -> np.ndarray:
     return weights.T
 
 
-def coverage_factor(
-    u: np.ndarray, sampling: Sequence[tuple[np.ndarray, int]], coverage: float
-) -> np.ndarray:
-    """Student's t for `u`, of which each part in `sampling` has only so many degrees of freedom."""
-    return stdtrit(effective_freedom(u, sampling), (1 + coverage) / 2)
-
-
 def effective_freedom(u: np.ndarray, sampling: Sequence[tuple[np.ndarray, int]]) -> np.ndarray:
-    """The Welch-Satterthwaite formula (JCGM 100, G.4)."""
+    """The degrees of freedom of `u`, from those of its `sampling` parts (JCGM 100, G.4)."""
     inverse = sum(divide(part, u) ** 4 / max(freedom, 1) for part, freedom in sampling)
     return 1 / np.fmax(inverse, 1e-9)
 
@@ -91,3 +85,22 @@ def share_interval(
     half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
     lower, upper = ((share + pull / 2 + sign * half) / (1 + pull) for sign in (-1, 1))
     return np.clip(lower, 0, share), np.clip(upper, share, 1)
+
+
+def adjust_together(p: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """Return the chance that any of the tests would give so small a p (Westfall and Young).
+
+    `errors` is (test, draw), and gives their correlation: a mean and a median are nearly one test.
+    """
+    deviations = centre(errors)[2]
+    lengths = np.sqrt(_dot(deviations, deviations))
+    tested = ~np.isnan(p) & (lengths > 0)
+    if not tested.any():
+        return p
+    directions = deviations[tested] / lengths[tested, None]
+    correlation = np.einsum("id,jd->ij", directions, directions)
+    scores = np.random.default_rng(0).multivariate_normal(
+        np.zeros(len(correlation)), correlation, NULL_DRAWS, method="eigh"
+    )
+    least = np.sort(2 * ndtr(-np.abs(scores).max(axis=1)))
+    return np.clip(np.searchsorted(least, p) / NULL_DRAWS, p, p * tested.sum())

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from ucanny_hpc.display.plots import style
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.results.histograms import bin_edges
 from ucanny_hpc.results.pooling import Pool
-from ucanny_hpc.results.sizes import Figures
+from ucanny_hpc.results.size_figures import SizeFigures
 from ucanny_hpc.stats.sizes import FIGURES, PERCENTILES
 from ucanny_hpc.terminal import count, first_few
 
@@ -47,7 +46,7 @@ class Curves:
         self.edges = bin_edges(estimates.astype(np.float64), 0, bins, whole_range=True)
         margin = 0.02 * np.ptp(self.edges)
         self.limits = np.linspace(self.edges[0] - margin, self.edges[-1] + margin, CURVE_POINTS)
-        self.columns = [Figures(each, self.limits).columns(coverage) for each in pool.specimens]
+        self.columns = [SizeFigures(each, self.limits).columns(coverage) for each in pool.specimens]
 
 
 def plot_histogram(curves: Curves, ax: Axes | None) -> Axes:
@@ -95,6 +94,6 @@ def plot_cumulative(curves: Curves, ax: Axes | None) -> Axes:
 
 def _label(ax: Axes, curves: Curves, title: str, subtitle: str, share: str) -> None:
     pool = curves.pool
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     x = style.with_units(pool.title, pool.units)
     style.label(ax, title, subtitle, x=x, y=f"{share}, by {pool.weight}")
