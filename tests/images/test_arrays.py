@@ -105,3 +105,24 @@ def test_zarr_from_xarray(tmp_path):
     with pytest.raises(InputError, match="'cells', 'other'"):
         select(path)
     assert_array_equal(select(path / "other").image, block())
+
+
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("tail", ["scale1", "scale1/image"])
+def test_a_nested_level_of_ome_zarr_keeps_its_scale(tmp_path, version, tail):
+    scale = {"type": "scale", "scale": [2, 3]}
+    multiscales = [
+        {
+            "axes": [{"name": name, "unit": "micrometer"} for name in "yx"],
+            "datasets": [{"path": "scale1/image", "coordinateTransformations": [scale]}],
+        }
+    ]
+    root = zarr.create_group(tmp_path / "a.zarr", zarr_format=version)
+    root.attrs["multiscales"] = multiscales
+    root.create_array("scale1/image", data=block())
+    assert str(select(tmp_path / "a.zarr" / tail).pixel_size) == "2 x 3 um"
+
+
+def test_a_fill_value_is_masked():
+    image = calibrated().assign_attrs(_FillValue=np.uint8(200))
+    assert_array_equal(select(image).mask, block() != 200)

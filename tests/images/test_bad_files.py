@@ -1,4 +1,5 @@
 import struct
+import sys
 import zlib
 
 import mrcfile
@@ -104,3 +105,22 @@ def test_a_missing_file_and_a_folder(tmp_path):
         select(tmp_path / "a.tif")
     with pytest.raises(InputError, match="folder"):
         select(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "module", "extra"),
+    [
+        ("a.mrc", "mrcfile", "em"),
+        ("a.dm4", "rsciio.digitalmicrograph", "em"),
+        ("a.emd", "rsciio.emd", "em"),
+        ("a.ser", "rsciio.tia", "em"),
+        ("a.czi", "pylibCZIrw.czi", "czi"),
+        ("a.nd2", "nd2", "nd2"),
+        ("a.nii.gz", "nibabel", "nifti"),
+    ],
+)
+def test_the_missing_extra_is_named(tmp_path, monkeypatch, name, module, extra):
+    (tmp_path / name).write_bytes(b"ZISRAWFILE")
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(InputError, match=rf"pip install 'ucanny_hpc\[{extra}\]'"):
+        select(tmp_path / name)

@@ -108,6 +108,8 @@ def test_colour(save):
 
 
 REGION = {"PhysicalUnitsXDirection": 3, "PhysicalUnitsYDirection": 3, "PhysicalDeltaX": 0.02}
+REPEATED = {"PixelSpacing": [3, 3], "ImagerPixelSpacing": [3, 3]}
+MAGNIFIED = {"EstimatedRadiographicMagnificationFactor": 1.5}
 
 
 @pytest.mark.parametrize(
@@ -118,6 +120,12 @@ REGION = {"PhysicalUnitsXDirection": 3, "PhysicalUnitsYDirection": 3, "PhysicalD
         ({"PixelSpacing": [0.2, 0.2], "ImagerPixelSpacing": [0.3, 0.3]}, "0.2 mm"),
         ({"ImagerPixelSpacing": [0.3, 0.3]}, "0.3 mm"),
         ({"ImagerPixelSpacing": [3, 3], "EstimatedRadiographicMagnificationFactor": 1.5}, "2 mm"),
+        (REPEATED | MAGNIFIED, "2 mm"),
+        (REPEATED | {"DistanceSourceToDetector": 1200, "DistanceSourceToPatient": 800}, "2 mm"),
+        (REPEATED | MAGNIFIED | {"PixelSpacing": [2.5, 2.5]}, "2.5 mm"),
+        (REPEATED | MAGNIFIED | {"PixelSpacingCalibrationType": "FIDUCIAL"}, "3 mm"),
+        (MAGNIFIED | {"PixelSpacing": [3, 3], "NominalScannedPixelSpacing": [3, 3]}, "2 mm"),
+        (MAGNIFIED | {"PixelSpacing": [3, 3]}, "3 mm"),
         ({"SequenceOfUltrasoundRegions": [item(**REGION, PhysicalDeltaY=0.01)]}, "0.1 x 0.2 mm"),
     ],
 )
@@ -130,3 +138,31 @@ def test_short_pixel_data_is_refused(save):
     path.write_bytes(path.read_bytes()[:-300])
     with pytest.raises(InputError, match="cut short"):
         select(path)
+
+
+@pytest.mark.parametrize("is_colour", [False, True])
+def test_ultrasound_is_masked_outside_its_calibrated_region(save, is_colour):
+    corners = {"RegionLocationMinX0": 3, "RegionLocationMinY0": 2, "RegionLocationMaxX1": 30}
+    picture = item(**REGION, **corners, RegionLocationMaxY1=14, PhysicalDeltaY=0.02)
+    trace = item(PhysicalUnitsXDirection=4, PhysicalUnitsYDirection=3, RegionLocationMinY0=16)
+    pixels = (np.dstack([block()] * 3), 8, "RGB") if is_colour else (block(), 8)
+    selection = select(save(scan(*pixels, SequenceOfUltrasoundRegions=[picture, trace])))
+    expected = np.zeros(block().shape, bool)
+    expected[2:15, 3:] = True
+    assert_array_equal(selection.mask, expected)
+
+
+@pytest.mark.parametrize("has_header", [False, True])
+@pytest.mark.parametrize(("implicit", "little"), [(True, True), (False, True), (False, False)])
+def test_a_file_without_a_preamble(tmp_path, implicit, little, has_header):
+    image = np.random.default_rng(0).integers(0, 2**16, (800, 700), np.uint16)
+    dataset = scan(image if little else image.byteswap(), PixelSpacing=[0.5, 0.25])
+    explicit = uid.ExplicitVRLittleEndian if little else uid.ExplicitVRBigEndian
+    dataset.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else explicit
+    dataset.save_as(tmp_path / "IM1", enforce_file_format=True)
+    content = (tmp_path / "IM1").read_bytes()[132:]
+    header = 12 + int.from_bytes(content[8:12], "little")
+    (tmp_path / "IM1").write_bytes(content if has_header else content[header:])
+    selection = select(tmp_path / "IM1")
+    assert_array_equal(selection.image, image)
+    assert str(selection.pixel_size) == "0.5 x 0.25 mm"

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from ucanny_hpc.errors import InputError
 from ucanny_hpc.images.reading import read_image
 from ucanny_hpc.images.selection import select
 
@@ -22,10 +24,20 @@ pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason="the sample images a
         ("haadf_particles.dm4", 1.2490, "nm"),
         ("ct_693_UNCR.dcm", 0.478516, "mm"),
         ("mr_siemens.dcm", 0.72314, "mm"),
+        ("micro_manager.ome.tif", 0.108, "um"),
+        ("jeol_sightx.tif", 1.8208, "nm"),
+        ("digital_micrograph_export.tif", 0.16867, "um"),
+        ("velox_stack.emd", 0.0081729, "nm"),
+        ("tia_search.emi", 5.2612, "nm"),
+        ("tia_search_1.ser", 5.2612, "nm"),
+        ("two_scenes.czi", 0.19564, "um"),
+        ("nikon_channels.nd2", 0.32339, "um"),
+        ("leica_sweep.lif", 0.10481, "um"),
+        ("ultrasound.dcm", 0.26229, "mm"),
     ],
 )
 def test_pixel_size(name, size, unit):
-    found = select(FOLDER / name, frame=0).pixel_size
+    found = select(FOLDER / name, frame=0, channel=0).pixel_size
     assert (found.row, found.column) == pytest.approx((size, size), rel=1e-4)
     assert found.unit == unit
 
@@ -39,3 +51,47 @@ def test_data_bar(name, rows):
 
 def test_ct_is_rescaled_without_its_padding():
     assert read_image(FOLDER / "ct_693_UNCR.dcm").min() == -1024
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("velox_stack.emd", (2, 3, 3)),
+        ("two_scenes.czi", (4, 251, 251)),
+        ("nikon_channels.nd2", (4, 256, 256)),
+        ("leica_sweep.lif", (20 + 15 + 220, 64, 64)),
+    ],
+)
+def test_every_plane_is_there_and_its_own(name, shape):
+    planes = read_image(FOLDER / name).to_numpy()
+    assert planes.shape == shape
+    assert len({plane.tobytes() for plane in planes}) == len(planes)
+
+
+def test_nd2_channels_have_names():
+    import nd2
+
+    path = FOLDER / "nikon_channels.nd2"
+    np.testing.assert_equal(select(path, channel="fitc bp").image, nd2.imread(path)[2])
+
+
+def test_ultrasound_is_measured_inside_its_region():
+    rows, columns = np.nonzero(select(FOLDER / "ultrasound.dcm").mask)
+    assert (rows.min(), rows.max(), columns.min(), columns.max()) == (60, 518, 120, 799)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "velox_stack.emd",
+        "tia_search_1.ser",
+        "two_scenes.czi",
+        "nikon_channels.nd2",
+        "leica_sweep.lif",
+    ],
+)
+def test_half_a_file_is_refused(tmp_path, name):
+    content = (FOLDER / name).read_bytes()
+    (tmp_path / name).write_bytes(content[: len(content) // 2])
+    with pytest.raises(InputError, match="cut short"):
+        read_image(tmp_path / name)

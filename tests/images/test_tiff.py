@@ -115,6 +115,13 @@ def test_a_thumbnail_is_not_a_frame(tmp_path):
         ({"unit": "millimeter"}, (2, 4), "0.25 x 0.5 mm"),
         ({"unit": "um", "yunit": "nm"}, (2, 0.004), "0.25 x 0.5 um"),
         ({"unit": "inch"}, (72, 72), "None"),
+        ({"unit": "cm"}, (28.346457, 28.346457), "None"),
+        ({"unit": "cm"}, (28.35, 28.35), "None"),
+        ({"unit": "cm"}, (118.11, 118.11), "None"),
+        ({"unit": "mm"}, (3.779528, 3.779528), "None"),
+        ({"unit": "cm"}, (100, 100), "0.1 mm"),
+        ({"unit": "cm"}, (25, 25), "0.4 mm"),
+        ({"unit": "um"}, (1 / 42.333, 1 / 42.333), "42.333 um"),
         ({"unit": "pixel"}, (1, 1), "None"),
         ({}, (5, 5), "None"),
     ],
@@ -218,3 +225,83 @@ def test_half_an_imagej_stack_is_not_taken_for_one_image(write):
     path.write_bytes(path.read_bytes()[:3000])
     with pytest.raises(InputError, match="cut short"):
         select(path)
+
+
+def test_a_screen_resolution_converted_to_ome_is_no_pixel_size(write):
+    metadata = dict.fromkeys(("PhysicalSizeX", "PhysicalSizeY"), 352.777778)
+    assert select(write(block(), ome=True, metadata=metadata)).pixel_size is None
+
+
+def test_imagej_resolution_per_centimetre_outranks_its_display_unit(write):
+    options = {"resolution": (50000, 50000), "resolutionunit": "centimeter", "metadata": None}
+    path = write(block(), description="ImageJ=1.48v\nunit=um\n", **options)
+    assert str(select(path).pixel_size) == "0.2 um"
+
+
+@pytest.mark.parametrize(("size", "expected"), [(0.108, "0.108 um"), (0, "None")])
+def test_micro_manager(write, size, expected):
+    per_centimetre = int(1e4 / (size or 1))
+    path = write(
+        block(),
+        description="ImageJ=1.48v\nunit=um\n",
+        resolution=(per_centimetre, per_centimetre),
+        resolutionunit="centimeter",
+        extratags=[(51123, "s", 0, f'{{"PixelSizeUm": {size}}}')],
+        metadata=None,
+    )
+    assert str(select(path).pixel_size) == expected
+
+
+@pytest.mark.parametrize(("mode", "expected"), [("MAG", "2 nm"), ("DIFF", "None")])
+def test_jeol(write, mode, expected):
+    lenses = f"<ModeString>{mode}</ModeString><SelectorValue>127000</SelectorValue>"
+    report = (
+        f"<Eos><EosMode>eosTEM</EosMode></Eos><ImageFormingSystem>{lenses}</ImageFormingSystem>"
+    )
+    description = f'<?xml version="1.0"?><TemReporter>{report}</TemReporter>'
+    path = write(block(), description=description, resolution=(100, 100), metadata=None)
+    assert str(select(path).pixel_size) == expected
+
+
+@pytest.mark.parametrize(("unit", "expected"), [(b"\xb5m", "0.5 x 0.25 um"), (b"1/nm", "None")])
+def test_digital_micrograph_export(write, unit, expected):
+    tags = [
+        (65003, "s", 0, unit),
+        (65004, "s", 0, unit),
+        (65009, "d", 1, 0.25),
+        (65010, "d", 1, 0.5),
+    ]
+    assert str(select(write(block(), extratags=tags, resolution=(72, 72))).pixel_size) == expected
+
+
+def test_an_aperio_slide_is_one_frame_with_its_scale(tmp_path):
+    picture = np.dstack([np.kron(block(), np.ones((4, 4), np.uint8))] * 3)
+    options = {"description": "Aperio Image Library\n120x80|AppMag = 20|MPP = 0.4990|Left = 2"}
+    with tifffile.TiffWriter(tmp_path / "a.svs", shaped=False) as tiff:
+        tiff.write(picture, tile=(32, 32), **options)
+        tiff.write(picture[::8, ::8], **options)
+        tiff.write(picture[::2, ::2], tile=(32, 32), **options)
+        tiff.write(picture[:9, :9], subfiletype=1, **options)
+    selection = select(tmp_path / "a.svs")
+    assert_array_equal(selection.image, picture[..., 0])
+    assert str(selection.pixel_size) == "0.499 um"
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value", "text"),
+    [
+        ("i2", -9999, "-9999"),
+        ("u1", 0, "0"),
+        ("f4", np.finfo("f4").min, "-3.40282e+38"),
+        ("f4", np.nan, "nan"),
+    ],
+)
+def test_geotiff_no_data_is_masked(write, dtype, value, text):
+    path = write(block(dtype, value), extratags=[(42113, "s", 0, text)])
+    assert_array_equal(select(path).mask, block() == 10)
+
+
+def test_a_colour_is_no_data_only_if_all_of_it_is(write):
+    picture = np.dstack([block(inside=0), block(inside=0), np.zeros_like(block())])
+    path = write(picture, extratags=[(42113, "s", 0, "0")])
+    assert_array_equal(select(path).mask, block() == 10)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,9 +11,11 @@ from ucanny_hpc.images.units import PixelSize, metres_in
 # No screen or printer default is finer than this, so a finer resolution was measured.
 FINEST_DEFAULT_DPI = 2400
 COARSEST_MEASURED_DPI = 200
-PRINT_DPI = (220, 240, 250, 254, 300, 350, 360, 400, 600, 720, 1200, 1440, 2400)
+SCREEN_DPI = (72, 96)
+PRINT_DPI = (150, 180, 220, 240, 250, 300, 350, 360, 400, 600, 720, 1200, 1440, 2400)
 # The error of single precision, and of the fractions in which ImageJ stores a size.
 STORAGE_ERROR = 7e-7
+CONVERSION_ERROR = 3e-4  # 72 dpi is also written as 28.34 and 28.35 to the centimetre
 
 Length = tuple[Any, Any]  # a value and a unit, as a file gives them
 
@@ -41,14 +44,30 @@ class Calibration:
         if metres is None or not (rows > 0 and columns > 0):
             return cls()
         dpi = columns * 0.0254 / float(metres)
-        is_default = dpi < COARSEST_MEASURED_DPI or any(abs(dpi / d - 1) < 0.005 for d in PRINT_DPI)
+        is_default = dpi < COARSEST_MEASURED_DPI or _is_near(dpi, (*PRINT_DPI, 254), 0.005)
         if dpi > FINEST_DEFAULT_DPI * 1.005 or not (unit == "inch" or is_default):
             return cls.declared((1 / rows, unit), (1 / columns, unit), source)
+        return cls._default(dpi)
+
+    @classmethod
+    def _default(cls, dpi: float) -> Calibration:
         return cls(None, f"{dpi:.0f} dpi is taken for a screen or print resolution")
+
+    def unless_converted(self, defaults: Sequence[float]) -> Calibration:
+        """Drop a size that is one of these resolutions, in dpi, converted to another unit."""
+        if not (size := self.pixel_size):
+            return self
+        dpi = 0.0254 / (size.column * float(metres_in(size.unit) or 1))
+        is_default = size.row == size.column and _is_near(dpi, defaults, CONVERSION_ERROR)
+        return self._default(dpi) if is_default else self
 
     def transposed(self) -> Calibration:
         size = self.pixel_size
         return Calibration(size and PixelSize(size.column, size.row, size.unit), self.source)
+
+
+def _is_near(dpi: float, defaults: Sequence[float], tolerance: float) -> bool:
+    return any(abs(dpi / default - 1) < tolerance for default in defaults)
 
 
 def _as_typed(size: float) -> float:

@@ -103,6 +103,32 @@ def picture_channels(count: int) -> tuple[str, ...]:
     return (*(COLOURS if count >= 3 else ("grey",)), "alpha")[:count]
 
 
+def masked(raster: Raster, find_gaps: Callable[[np.ndarray], np.ndarray]) -> Raster:
+    """Mask the pixels of each plane that hold no data."""
+
+    def read(frame: int, channel: int) -> np.ndarray:
+        plane = raster.read(frame, channel)
+        return np.ma.masked_array(plane, find_gaps(plane))
+
+    return replace(raster, read=read)
+
+
+def without_value(raster: Raster, no_data: float) -> Raster:
+    """Mask a declared no-data value. In a colour picture, all three colours must have it."""
+
+    def matches(plane: np.ndarray) -> np.ndarray:
+        # The limit of single precision is often written with only six digits.
+        tolerance = 2e-6 if plane.dtype.kind == "f" else 0
+        return np.isclose(plane, np.float64(no_data), rtol=tolerance, atol=0)
+
+    def read(frame: int, channel: int) -> np.ndarray:
+        gaps = np.all([matches(raster.read(frame, k)) for k in range(len(COLOURS))], axis=0)
+        return np.ma.masked_array(raster.read(frame, channel), gaps)
+
+    is_colour = raster.channels[: len(COLOURS)] == COLOURS
+    return replace(raster, read=read) if is_colour else masked(raster, matches)
+
+
 def upright(raster: Raster, orientation: int) -> Raster:
     """Turn an image as its EXIF or TIFF orientation (1 to 8) says it is to be shown."""
     transposed = orientation in (5, 6, 7, 8)

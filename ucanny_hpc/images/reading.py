@@ -6,7 +6,7 @@ import importlib
 import logging
 import os
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -34,10 +34,18 @@ _SIGNATURES = (
     (0, (b"\xff\xd8\xff",), "pictures.open_jpeg"),
     (0, (b"BM",), "pictures.open_bmp"),
     (0, (b"\x93NUMPY",), "arrays.open_npy"),
+    (0, (b"ZISRAWFILE",), "light.open_czi"),
+    # Without a preamble, DICOM begins with a tag of group 2 or 8.
+    (0, (b"\2\0\0\0", b"\2\0\1\0", b"\x08\0", b"\0\x08"), "dicom.open_dicom"),
 )
 _SUFFIXES = {
     **dict.fromkeys((".dm3", ".dm4"), "microscopy.open_digital_micrograph"),
     **dict.fromkeys((".mrc", ".mrcs", ".st", ".rec", ".ali"), "microscopy.open_mrc"),
+    **dict.fromkeys((".emi", ".ser"), "microscopy.open_tia"),
+    **dict.fromkeys((".nii", ".nii.gz"), "nifti.open_nifti"),
+    ".emd": "microscopy.open_emd",
+    ".lif": "light.open_lif",
+    ".nd2": "light.open_nd2",
 }
 
 
@@ -74,6 +82,33 @@ def read_image(
                 {"units": size.unit},
             )
     return image
+
+
+def share_frames(sources: Sequence[Any]) -> dict[int, list[int]]:
+    """Deal out the frames of each set of TIFF files of which several are among `sources`.
+
+    Any file of a set opens all of it. Returns, by position in `sources`, the frames that each
+    such file holds, leaving out those that an earlier one holds a channel of.
+    """
+    from ucanny_hpc.images.formats.tiff import files_of_frames
+
+    paths = [(k, source.resolve()) for k, source in enumerate(sources) if isinstance(source, Path)]
+    positions = {path: k for k, path in paths}
+    shares: dict[int, list[int]] = {}
+    for path, position in positions.items():
+        if position in shares:
+            continue
+        try:
+            frames = files_of_frames(path)
+        except Exception:
+            continue  # not a TIFF, or one whose own case will report what is wrong with it
+        holders = [{positions[file] for file in files if file in positions} for files in frames]
+        if len(members := set().union(*holders)) > 1:
+            shares |= {member: [] for member in members}
+            for frame, files in enumerate(holders):
+                if files:
+                    shares[min(files)].append(frame)
+    return shares
 
 
 def source_name(source: Any) -> str:
@@ -125,13 +160,15 @@ def _opener_name(path: Path) -> str:
         head = file.read(132)
     if not head:
         raise InputError("the file is empty. Copy or export it again.")
-    if path.suffix.lower() in _SUFFIXES:
-        return _SUFFIXES[path.suffix.lower()]
+    for suffix, name in _SUFFIXES.items():
+        if path.name.lower().endswith(suffix):
+            return name
     for offset, signatures, name in _SIGNATURES:
         if head.startswith(signatures, offset):
             return name
     raise InputError(
-        "it is not a TIFF, PNG, JPEG, BMP, DICOM, npy, Zarr, DM3, DM4 or MRC image. "
+        "it is not a TIFF, PNG, JPEG, BMP, DICOM, NIfTI, npy or Zarr image, nor a microscope's "
+        "CZI, ND2, LIF, DM3, DM4, EMD, SER or MRC file. "
         "Export it as TIFF or, if it is a study file, end its name in .toml."
     )
 

@@ -14,6 +14,7 @@ from ucanny_hpc.settings.limits import MAX_CASES
 from ucanny_hpc.settings.names import label_values, name_cases
 from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.settings.values import is_array, to_plain
+from ucanny_hpc.terminal import count
 
 SHARED = ("cluster", "workers", "chunk_size")
 PLANES = ("frame", "channel")
@@ -69,7 +70,8 @@ def cross(fixed: Mapping[str, Any], swept: Mapping[str, Sequence[Any]]) -> Plan:
     axes = {key: values for key, values in swept.items() if key != "image"}
 
     # Counted before any case is built, so that an oversized sweep is refused at once.
-    axes_by_image = [_expand_planes(image, axes) for image in images]
+    shares = _share_frames(images)
+    axes_by_image = [_expand_planes(image, axes, shares.get(k)) for k, image in enumerate(images)]
     _check_count(sum(math.prod(map(len, own.values())) for own in axes_by_image))
 
     rows: list[tuple[Any, Settings, dict[str, Any], list[str]]] = []
@@ -79,7 +81,10 @@ def cross(fixed: Mapping[str, Any], swept: Mapping[str, Sequence[Any]]) -> Plan:
     for position, (image, own) in enumerate(zip(images, axes_by_image, strict=True)):
         if previous is None or any(own.get(key) != previous.get(key) for key in PLANES):
             combinations, previous = _combine(base, own), own
-        for settings, columns, labels in combinations:
+        share = shares.get(position)
+        for settings, columns, labels in combinations if share != [] else ():
+            if share:
+                settings = settings.replace(frame=_frame_of_set(image, share, settings.frame))
             if "image" in swept:
                 columns = {"image": image_texts[position], **columns}
                 labels = [image_labels[position], *labels]
@@ -122,7 +127,27 @@ def _describe_images(images: Sequence[Any]) -> list[str]:
     ]
 
 
-def _expand_planes(image: Any, axes: Mapping[str, Sequence[Any]]) -> dict[str, Sequence[Any]]:
+def _share_frames(images: Sequence[Any]) -> dict[int, list[int]]:
+    if len(images) == 1:
+        return {}
+    from ucanny_hpc.images.reading import share_frames
+
+    return share_frames(images)
+
+
+def _frame_of_set(image: Path, share: list[int], frame: int | None) -> int:
+    """Turn a frame of one file into that frame's number in the whole set."""
+    if (frame is None and len(share) > 1) or (frame or 0) >= len(share):
+        raise InputError(
+            f"{image} holds {count(len(share), 'frame')} of its set. Choose from 0 to "
+            f"{len(share) - 1} with --frame, or give --frame all."
+        )
+    return share[frame or 0]
+
+
+def _expand_planes(
+    image: Any, axes: Mapping[str, Sequence[Any]], share: list[int] | None
+) -> dict[str, Sequence[Any]]:
     expanded = dict(axes)
     for key in PLANES:
         if any(is_plane_range(key, value) for value in axes.get(key, ())):
@@ -130,13 +155,13 @@ def _expand_planes(image: Any, axes: Mapping[str, Sequence[Any]]) -> dict[str, S
                 index
                 for value in axes[key]
                 for index in (
-                    _indices(image, key, value) if is_plane_range(key, value) else [value]
+                    _indices(image, key, value, share) if is_plane_range(key, value) else [value]
                 )
             ]
     return expanded
 
 
-def _indices(image: Any, key: str, text: str) -> Sequence[int]:
+def _indices(image: Any, key: str, text: str, share: list[int] | None) -> Sequence[int]:
     from ucanny_hpc.images.reading import open_raster
 
     parts = [] if fold(text) == "all" else text.split(":")
@@ -146,12 +171,15 @@ def _indices(image: Any, key: str, text: str) -> Sequence[int]:
     if len(parts) > 3 or start < 0 or step < 1 or (stop is not None and stop <= start):
         raise InputError(f'{key}: expected "all", or a rising range like "0:20:2", not {text!r}.')
     # An image that is unreadable or too short gets one case, which then reports the cause.
-    try:
-        with open_raster(image) as raster:
-            count = raster.frames if key == "frame" else len(raster.channels)
-    except InputError:
-        return [start]
-    indices = range(count)[start:stop:step]
+    if key == "frame" and share is not None:
+        planes = len(share)
+    else:
+        try:
+            with open_raster(image) as raster:
+                planes = raster.frames if key == "frame" else len(raster.channels)
+        except InputError:
+            return [start]
+    indices = range(planes)[start:stop:step]
     _check_count(len(indices))
     return indices or [start]
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.images.calibration import Calibration, Length
-from ucanny_hpc.images.raster import Raster, check_size, from_axes, picture_channels
+from ucanny_hpc.images.raster import Raster, check_size, from_axes, picture_channels, without_value
 from ucanny_hpc.images.units import PixelSize
 
 _AXIS_NAMES = {
@@ -45,6 +46,8 @@ def from_array(array: Any) -> Raster:
         names = tuple(map(str, array[dimensions["channel"]].to_numpy()))
         if len(names) == len(raster.channels):
             raster = replace(raster, channels=names)
+    if isinstance(no_data := array.attrs.get("_FillValue"), Real):
+        raster = without_value(raster, float(no_data))
     return replace(raster, calibration=_calibration(array, dimensions["y"], dimensions["x"]))
 
 

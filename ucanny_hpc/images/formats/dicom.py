@@ -13,7 +13,7 @@ from pydicom import encaps, pixels, uid
 
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.images.calibration import Calibration
-from ucanny_hpc.images.raster import COLOURS, Raster, check_size
+from ucanny_hpc.images.raster import COLOURS, Raster, check_size, masked
 
 # pydicom needs further packages for these, and imagecodecs reads them already.
 _CODECS = {
@@ -23,14 +23,22 @@ _CODECS = {
     uid.JPEGLSLossless: "jpegls_decode",
     uid.JPEGLSNearLossless: "jpegls_decode",
 }
+# A file without a preamble may not name its syntax. The keys are (implicit, little-endian).
+_BARE_SYNTAXES: dict[Any, uid.UID] = {
+    (True, True): uid.ImplicitVRLittleEndian,
+    (False, True): uid.ExplicitVRLittleEndian,
+    (False, False): uid.ExplicitVRBigEndian,
+}
 _CENTIMETRES = 3  # the code for an ultrasound region's unit
 
 
 @contextmanager
 def open_dicom(path: Path, frame: int | None) -> Iterator[Raster]:
-    dataset = pydicom.dcmread(path, defer_size="1 MB")
+    dataset = pydicom.dcmread(path, defer_size="1 MB", force=True)
     if "Rows" not in dataset:
         raise InputError("this DICOM file holds no image, or is cut short.")
+    if "TransferSyntaxUID" not in dataset.file_meta:
+        dataset.file_meta.TransferSyntaxUID = _BARE_SYNTAXES[dataset.original_encoding]
     shape = (dataset.Rows, dataset.Columns)
     check_size(shape)
     frames = int(dataset.get("NumberOfFrames") or 1)
@@ -50,6 +58,8 @@ def open_dicom(path: Path, frame: int | None) -> Iterator[Raster]:
         return values[..., np.newaxis]
 
     raster = Raster(shape, lambda f, c: decode(f)[..., c], frames, calibration=calibration)
+    if regions := _ultrasound_regions(dataset):
+        raster = masked(raster, lambda _: _outside(regions, shape))
     yield replace(raster, channels=COLOURS) if is_colour else raster
 
 
@@ -104,22 +114,53 @@ def _calibration(dataset: Any, frame: int) -> Calibration:
         row, column = ((abs(size) / divisor, unit) for size in np.broadcast_to(sizes, 2))
         return Calibration.declared(row, column, f"DICOM {source}")
 
-    if sizes := _group(dataset, frame, "PixelMeasuresSequence").get("PixelSpacing"):
-        return spacing(sizes, "PixelSpacing")
-    if sizes := _group(dataset, frame, "FramePixelDataPropertiesSequence").get(
+    sizes = _group(dataset, frame, "PixelMeasuresSequence").get("PixelSpacing")
+    properties = _group(dataset, frame, "FramePixelDataPropertiesSequence")
+    name = (
         "ImagerPixelSpacing"
-    ):
-        if factor := dataset.get("EstimatedRadiographicMagnificationFactor"):
-            return spacing(sizes, "ImagerPixelSpacing over the magnification", divisor=factor)
-        return spacing(sizes, "ImagerPixelSpacing (at the detector, so objects are magnified)")
-    if sizes := dataset.get("NominalScannedPixelSpacing"):
-        return spacing(sizes, "NominalScannedPixelSpacing")
-    regions = {
-        (region.PhysicalDeltaY, region.PhysicalDeltaX)
-        for region in dataset.get("SequenceOfUltrasoundRegions", [])
-        if region.get("PhysicalUnitsXDirection") == _CENTIMETRES
-        and region.get("PhysicalUnitsYDirection") == _CENTIMETRES
-    }
-    if len(regions) > 1:
+        if properties.get("ImagerPixelSpacing")
+        else "NominalScannedPixelSpacing"
+    )
+    detector = properties.get(name)
+    # A PixelSpacing that only repeats the detector's is not corrected (PS3.3, 10.7.1.1).
+    is_copy = sizes and detector and np.allclose(sizes, detector, rtol=1e-4, atol=0)
+    if detector and (not sizes or (is_copy and not dataset.get("PixelSpacingCalibrationType"))):
+        if factor := _magnification(dataset):
+            return spacing(detector, f"{name} over the magnification", divisor=factor)
+        return spacing(detector, f"{name} (at the detector, so objects are magnified)")
+    if sizes:
+        return spacing(sizes, "PixelSpacing")
+    scales = {(part.PhysicalDeltaY, part.PhysicalDeltaX) for part in _ultrasound_regions(dataset)}
+    if len(scales) > 1:
         return Calibration(None, "the ultrasound regions differ in scale")
-    return spacing(regions.pop(), "ultrasound region", "cm") if regions else Calibration()
+    return spacing(scales.pop(), "ultrasound region", "cm") if scales else Calibration()
+
+
+def _magnification(dataset: Any) -> float | None:
+    if factor := dataset.get("EstimatedRadiographicMagnificationFactor"):
+        return float(factor)
+    detector, patient = (dataset.get(f"DistanceSourceTo{end}") for end in ("Detector", "Patient"))
+    return detector / patient if detector and patient and detector >= patient > 0 else None
+
+
+def _ultrasound_regions(dataset: Any) -> list[Any]:
+    """Those that are pictures, with lengths along both axes, unlike traces over time."""
+    return [
+        region
+        for region in dataset.get("SequenceOfUltrasoundRegions", [])
+        if all(region.get(f"PhysicalUnits{axis}Direction") == _CENTIMETRES for axis in "XY")
+    ]
+
+
+def _outside(regions: list[Any], shape: tuple[int, int]) -> np.ndarray:
+    outside = np.ones(shape, bool)
+    for region in regions:
+        rows, columns = (
+            slice(
+                region.get(f"RegionLocationMin{axis}0"),
+                region.get(f"RegionLocationMax{axis}1", size) + 1,
+            )
+            for axis, size in zip("YX", shape, strict=True)
+        )
+        outside[rows, columns] = False
+    return outside

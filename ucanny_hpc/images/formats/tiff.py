@@ -1,4 +1,4 @@
-"""TIFF: plain, compressed, BigTIFF, ImageJ, OME, and those of FEI and Zeiss microscopes."""
+"""TIFF: plain, compressed, BigTIFF, ImageJ, OME, and those of microscopes and slide scanners."""
 
 import functools
 import math
@@ -20,8 +20,10 @@ from ucanny_hpc.images.raster import (
     check_size,
     from_axes,
     join,
+    masked,
     picture_channels,
     upright,
+    without_value,
 )
 
 _AXES = {"Y": "y", "X": "x", "C": "channel", "S": "channel"}
@@ -35,32 +37,61 @@ def open_tiff(path: Path, frame: int | None) -> Iterator[Raster]:
             raise ValueError("no page can be read")
         check_size((tiff.pages.first.imagelength, tiff.pages.first.imagewidth))
         declared = (tiff.imagej_metadata or {}).get("images", 1)
-        if declared > 1 and tiff.series[0].kind != "imagej":
+        if declared > 1 and tiff.series[0].kind not in ("imagej", "mmstack", "ome"):
             raise ValueError(f"its {declared} images are not all there")
-        images = {
-            index: series
-            for index, series in enumerate(tiff.series)
-            if not series.keyframe.is_reduced and series.name.lower() not in _SIDE_PICTURES
-        } or {0: tiff.series[0]}
         descriptions = describe_series(tiff)
-        yield join([_raster(tiff, images[k], *descriptions[k]) for k in images], frame)
+        images = _images(tiff).items()
+        yield join([_raster(tiff, series, *descriptions[k]) for k, series in images], frame)
+
+
+def files_of_frames(path: Path) -> list[set[Path]]:
+    """For each frame of an OME or Micro-Manager set, the files that hold its planes."""
+    with TiffFile(path) as tiff:
+        if not (tiff.is_ome or tiff.is_micromanager):
+            return []
+        return [files for series in _images(tiff).values() for files in _files_of(series)]
+
+
+def _files_of(series: Any) -> Iterator[set[Path]]:
+    files = [page and Path(page.parent.filehandle.path) for page in series]
+    # An image of the same layout, in which each pixel holds the number of its page.
+    split = _page_axis(series)
+    numbers = np.arange(len(files)).reshape(series.shape[:split] + (1,) * (series.ndim - split))
+    layout = from_axes(numbers.shape, _axis_names(series), numbers.__getitem__)
+    for frame in range(layout.frames):
+        pages = [layout.read(frame, channel).item() for channel in range(len(layout.channels))]
+        yield {files[page] for page in pages} - {None}
+
+
+def _images(tiff: Any) -> dict[int, Any]:
+    return {
+        index: series
+        for index, series in enumerate(tiff.series)
+        if not series.keyframe.is_reduced and series.name.lower() not in _SIDE_PICTURES
+    } or {0: tiff.series[0]}
+
+
+def _axis_names(series: Any) -> list[str]:
+    return [_AXES.get(code, TIFF.AXES_NAMES.get(code, code)) for code in series.axes]
 
 
 def _raster(tiff: Any, series: Any, calibration: Any, channel_names: list[str]) -> Raster:
     page = series.keyframe
     raster = from_axes(
         series.shape,
-        [_AXES.get(code, TIFF.AXES_NAMES.get(code, code)) for code in series.axes],
-        _taker(tiff, series),
+        _axis_names(series),
+        _taker(series),
         channels=_picture_channels(page) if "C" not in series.axes else channel_names,
         calibration=calibration,
     )
+    if no_data := page.tags.valueof("GDAL_NODATA"):
+        raster = without_value(raster, float(no_data.replace(",", ".")))
     # In these programs a palette or an inversion only changes the display of measured values.
     is_display_only = tiff.is_imagej or tiff.is_ome or tiff.is_lsm
     if tiff.is_fei:
-        raster = _masked(raster, lambda plane: find_fei_overlay(plane, tiff.fei_metadata))
+        raster = masked(raster, lambda plane: find_fei_overlay(plane, tiff.fei_metadata))
     elif tiff.is_sem:
-        raster = _masked(raster, lambda plane: find_zeiss_overlay(plane, _palette(page)))
+        raster = masked(raster, lambda plane: find_zeiss_overlay(plane, _palette(page)))
     if not is_display_only and (palette := _palette(page)) is not None:
         raster = _through_palette(raster, palette)
     # Boolean masks are commonly saved as one bit with white at zero, and must not be turned over.
@@ -77,22 +108,27 @@ def _picture_channels(page: Any) -> tuple[str, ...]:
     return picture_channels((3 if is_colour else 1) + has_alpha)
 
 
-def _taker(tiff: Any, series: Any) -> Callable[[tuple[Any, ...]], np.ndarray]:
-    """Return a function that indexes the series, decoding only the page that it needs."""
-    shape = series.shape
-    split = max(
+def _page_axis(series: Any) -> int:
+    """The first of the axes that lie within one page."""
+    return max(
         axis
         for axis in range(min(series.axes.index("Y"), series.axes.index("X")) + 1)
-        if math.prod(shape[axis:]) >= series.keyframe.size
+        if math.prod(series.shape[axis:]) >= series.keyframe.size
     )
+
+
+def _taker(series: Any) -> Callable[[tuple[Any, ...]], np.ndarray]:
+    """Return a function that indexes the series, decoding only the page that it needs."""
+    shape, split = series.shape, _page_axis(series)
+    holder = series.keyframe.parent  # in an OME set, this need not be the file that was opened
 
     @functools.lru_cache(maxsize=1)
     def decode(position: tuple[int, ...]) -> np.ndarray:
         if series.dataoffset is not None and not series.is_multifile:
-            _check_holds(tiff, series.dataoffset + series.nbytes)
+            _check_holds(holder, series.dataoffset + series.nbytes)
             # A large ImageJ stack lists only its first page, so the others need their offset.
-            dtype = series.dtype.newbyteorder(tiff.byteorder)
-            return np.memmap(tiff.filehandle.path, dtype, "r", series.dataoffset, shape)[position]
+            dtype = series.dtype.newbyteorder(holder.byteorder)
+            return np.memmap(holder.filehandle.path, dtype, "r", series.dataoffset, shape)[position]
         number = int(np.ravel_multi_index(position, shape[:split])) if position else 0
         page = series[number]
         if page is None:
@@ -140,13 +176,5 @@ def _inverted(raster: Raster, bits: int) -> Raster:
         if plane.dtype.kind == "u":
             return plane.dtype.type(2**bits - 1) - plane
         return -plane if plane.dtype.kind == "f" else ~plane
-
-    return replace(raster, read=read)
-
-
-def _masked(raster: Raster, find_overlay: Callable[[np.ndarray], np.ndarray]) -> Raster:
-    def read(frame: int, channel: int) -> np.ndarray:
-        plane = raster.read(frame, channel)
-        return np.ma.masked_array(plane, find_overlay(plane))
 
     return replace(raster, read=read)

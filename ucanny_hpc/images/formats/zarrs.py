@@ -42,17 +42,17 @@ def _is_node(path: Path) -> bool:
 
 
 def _from_member(path: Path, array: Any) -> Raster:
-    """Read an array with whatever calibration the group around it holds."""
+    """Read an array with whatever calibration a group around it holds."""
+    for parent in filter(_is_node, path.parents):
+        group = zarr.open_group(parent, mode="r")
+        levels = [parent / dataset["path"] for dataset in _multiscale(group).get("datasets", [])]
+        if path in levels:
+            return _from_ome(group, levels.index(path))
     names = getattr(array.metadata, "dimension_names", None) or array.attrs.get("_ARRAY_DIMENSIONS")
-    if _is_node(path.parent):
-        group = zarr.open_group(path.parent, mode="r")
-        levels = [dataset["path"] for dataset in _multiscale(group).get("datasets", [])]
-        if path.name in levels:
-            return _from_ome(group, levels.index(path.name))
-        if names:
-            import xarray as xr
+    if names and _is_node(path.parent):
+        import xarray as xr
 
-            return from_array(xr.open_zarr(path.parent, chunks=None, consolidated=False)[path.name])
+        return from_array(xr.open_zarr(path.parent, chunks=None, consolidated=False)[path.name])
     return from_indexable(array, names or (), array.__getitem__)
 
 
