@@ -6,6 +6,7 @@ from numpy.testing import assert_array_equal
 from pydicom import Dataset, encaps, uid
 
 from ucanny_hpc.errors import InputError
+from ucanny_hpc.images.reading import read_image
 from ucanny_hpc.images.selection import select
 
 
@@ -166,3 +167,15 @@ def test_a_file_without_a_preamble(tmp_path, implicit, little, has_header):
     selection = select(tmp_path / "IM1")
     assert_array_equal(selection.image, image)
     assert str(selection.pixel_size) == "0.5 x 0.25 mm"
+
+
+@pytest.mark.parametrize(("ramp", "is_masked"), [(230, True), (128, False), (256, False)])
+def test_ultrasound_lettering_has_palette_entries_of_its_own(save, ramp, is_masked):
+    stored = block()
+    stored[15, 3:9] = 240
+    dataset = scan(stored, 8, "PALETTE COLOR", Modality="US")
+    table = (np.arange(256) % ramp * 256).astype("<u2").tobytes()
+    for colour in ("Red", "Green", "Blue"):
+        dataset.add_new(f"{colour}PaletteColorLookupTableDescriptor", "US", [256, 0, 16])
+        dataset.add_new(f"{colour}PaletteColorLookupTableData", "OW", table)
+    assert_array_equal(read_image(save(dataset)).isnull(), is_masked & (stored == 240))

@@ -76,7 +76,10 @@ def test_nd2_channels_have_names():
 
 
 def test_ultrasound_is_measured_inside_its_region():
-    rows, columns = np.nonzero(select(FOLDER / "ultrasound.dcm").mask)
+    selection = select(FOLDER / "ultrasound.dcm")
+    lettering = np.s_[80:110, 120:310]
+    assert selection.image[lettering][selection.mask[lettering]].max() == 0
+    rows, columns = np.nonzero(selection.mask)
     assert (rows.min(), rows.max(), columns.min(), columns.max()) == (60, 518, 120, 799)
 
 

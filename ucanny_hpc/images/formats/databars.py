@@ -1,4 +1,4 @@
-"""Finding the text and scale bars that electron microscopes draw into their images."""
+"""Finding the text and scale bars that instruments draw into their images."""
 
 from typing import Any
 
@@ -17,6 +17,13 @@ def find_fei_overlay(plane: np.ndarray, metadata: dict[str, Any]) -> np.ndarray:
     elif height := metadata.get("PrivateFei", {}).get("DatabarHeight"):
         overlay[max(rows - height, 0) :] = True
     return overlay
+
+
+def find_ultrasound_overlay(plane: np.ndarray, palette: np.ndarray) -> np.ndarray:
+    """Mark lettering and callipers, which use the few entries after the palette's rising ramp."""
+    falls = np.flatnonzero(np.diff(palette.sum(axis=0, dtype=np.int64)) < 0)
+    entries = palette.shape[1]
+    return plane > (falls[0] if falls.size and falls[0] > 0.75 * entries else entries)
 
 
 def find_zeiss_overlay(plane: np.ndarray, palette: np.ndarray | None) -> np.ndarray:

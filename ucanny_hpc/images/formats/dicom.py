@@ -13,6 +13,7 @@ from pydicom import encaps, pixels, uid
 
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.images.calibration import Calibration
+from ucanny_hpc.images.formats.databars import find_ultrasound_overlay
 from ucanny_hpc.images.raster import COLOURS, Raster, check_size, masked
 
 # pydicom needs further packages for these, and imagecodecs reads them already.
@@ -52,7 +53,7 @@ def open_dicom(path: Path, frame: int | None) -> Iterator[Raster]:
             raise InputError(f"its {frames} frames differ in scale. Choose a frame.")
         stored = _stored_values(dataset, index, frames)
         if is_colour:
-            return pixels.apply_color_lut(stored, dataset) if has_palette else stored
+            return _through_palette(stored, dataset) if has_palette else stored
         rescale = _group(dataset, index, "PixelValueTransformationSequence")
         values = np.ma.masked_array(_rescaled(stored, rescale), _padding(stored, dataset))
         return values[..., np.newaxis]
@@ -76,6 +77,15 @@ def _stored_values(dataset: Any, frame: int, frames: int) -> np.ndarray:
     # JPEG knows no sign: shifting up and down again extends the top stored bit.
     spare_bits = 8 * values.itemsize - dataset.BitsStored
     return (values << spare_bits).view(f"i{values.itemsize}") >> spare_bits
+
+
+def _through_palette(stored: np.ndarray, dataset: Any) -> np.ndarray:
+    colours = pixels.apply_color_lut(stored, dataset)
+    if dataset.get("Modality") != "US":
+        return colours
+    entries = np.arange(2**dataset.BitsStored, dtype=stored.dtype)
+    overlay = find_ultrasound_overlay(stored, pixels.apply_color_lut(entries, dataset).T)
+    return np.ma.masked_array(colours, np.broadcast_to(overlay[..., None], colours.shape).copy())
 
 
 def _group(dataset: Any, frame: int, name: str) -> Any:
