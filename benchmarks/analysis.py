@@ -1,14 +1,17 @@
-"""Time `ucanny summary` and `ucanny report`, as whole processes, on large stores.
+"""Time `ucanny summary`, `report` and `sizes`, as whole processes, on large stores.
 
     python benchmarks/analysis.py FOLDER [NAME ...]
 
 The stores are real runs of generated discs. They are made in FOLDER, which takes some minutes and
-about 3 GB, and are reused by the next call. Exits with 1 if a limit is missed.
+about 4 GB, and are reused by the next call. For `sizes` one image is run, and the others are copies
+in which every object has another size. Exits with 1 if a limit is missed.
 """
 
 import argparse
+import json
 import math
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -34,6 +37,7 @@ JOBS = {
     "wide": Job("summary", 20_000, 1000),
     "sweep": Job("summary", 20, 1000, cases=500),
     "report": Job("report", 2000, 1000, most_seconds=20),
+    "sizes": Job("sizes", 200, 1000, cases=500, most_seconds=10, most_gigabytes=1),
 }
 
 
@@ -53,12 +57,39 @@ def make_store(job: Job, store: Path) -> None:
     ]
     image = 100 * phantoms.render((PITCH * math.ceil(job.layers / columns), PITCH * columns), discs)
     sweep = {"seed": list(range(job.cases))} if job.cases > 1 else None
+    if job.command == "sizes":
+        if not store.exists():
+            tree = ucanny_hpc.run(
+                [image],
+                store,
+                samples=job.samples,
+                chunk_size=job.samples,
+                keep_labels=1,
+                **SETTINGS,
+            )
+            copy_case(store, *tree.children, job.cases)
+        return
     results = ucanny_hpc.run(
         image, store, samples=job.samples, sweep=sweep, keep_labels=1, **SETTINGS
     )
     first = next(iter(results.children.values())) if sweep else results
     if first.sizes["layer"] != job.layers:
         sys.exit(f"{store} has {first.sizes['layer']} layers, not {job.layers}.")
+
+
+def copy_case(store: Path, name: str, cases: int) -> None:
+    import numpy as np
+
+    from ucanny_hpc.store.case import Case
+    from ucanny_hpc.store.group import group_metadata, read_group, write_group
+
+    rng, areas = np.random.default_rng(1), Case.open(store / name).arrays["area"].read()
+    names = [name, *(f"copy-{number}" for number in range(1, cases))]
+    for copy in names[1:]:
+        shutil.copytree(store / name, store / copy, copy_function=os.link)
+        Case.open(store / copy).arrays["area"].write(areas * rng.lognormal(0, 0.5, areas.shape[1]))
+    listed = {"cases": json.dumps({name: {"image": name} for name in names})}
+    write_group(store, group_metadata(read_group(store)["attributes"] | listed, {}))
 
 
 def measure(arguments: list[str]) -> tuple[float, float]:

@@ -38,10 +38,12 @@ class Specimen:
     ids: np.ndarray  # the same for one object in all cases of its image
     left_out: Counter[str]
 
-    @property
-    def weights(self) -> np.ndarray:
+    def weights(self, rows: int | slice = 0) -> np.ndarray:
         """Each object's part in the distribution."""
-        return self.counts * (1 if self.diameters is None else self.diameters[0].astype(float) ** 3)
+        if self.diameters is None:
+            return self.counts
+        diameters = np.nan_to_num(self.diameters[rows]).astype(np.float64)
+        return self.counts * diameters * diameters * diameters
 
 
 @dataclass

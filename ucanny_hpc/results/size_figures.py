@@ -35,7 +35,7 @@ class SizeFigures:
     @property
     def effective_objects(self) -> float:
         """How many objects of equal weight would tell as much (Kish)."""
-        weights = self.specimen.weights
+        weights = self.specimen.weights()
         return float(weights.sum() ** 2 / np.square(weights).sum())
 
     @property
@@ -69,33 +69,27 @@ class SizeFigures:
     def _of_each_row(self) -> np.ndarray:
         specimen, parts = self.specimen, []
         for rows in slices(len(specimen.sizes), CACHED_VALUES // specimen.counts.size):
-            order = np.argsort(specimen.sizes[rows], axis=1)
-            ordered = np.take_along_axis(specimen.sizes[rows], order, 1).astype(np.float64)
-            weights = counts = specimen.counts[order]
-            if specimen.diameters is not None:
-                diameters = np.take_along_axis(specimen.diameters[rows], order, 1)
-                weights = counts * np.nan_to_num(diameters.astype(np.float64)) ** 3
-            if np.isnan(ordered[:, -1]).any():  # absent objects, which sort last, get no weight
-                present = ~np.isnan(ordered)
-                ordered = np.fmax.accumulate(ordered, axis=1)
-                counts, weights = counts * present, weights * present
-            parts.append(statistics.describe_sizes(ordered, counts, weights, self._limits))
+            sizes, weights = specimen.sizes[rows], specimen.weights(rows)
+            figures = statistics.describe_sizes(
+                *statistics.sort_together(sizes, weights), self._limits
+            )
+            count = np.broadcast_to(specimen.counts, sizes.shape).sum(1, where=~np.isnan(sizes))
+            parts.append(np.column_stack([count, figures]))
         return np.concatenate(parts)
 
     def _of_each_resample(self, unit_of: np.ndarray) -> np.ndarray:
         specimen, parts = self.specimen, []
-        order = np.argsort(specimen.sizes[0])
-        ordered = specimen.sizes[:1, order].astype(np.float64)
-        counts, weights, unit_of = specimen.counts[order], specimen.weights[order], unit_of[order]
         draws = statistics.resampling_weights(self.resampled)
         if self.by_images:  # their number is fixed, whereas that of objects varies as Poisson's
             draws /= draws.mean(axis=1, keepdims=True)
+        count = np.einsum("ru,u->r", draws, np.bincount(unit_of, specimen.counts, draws.shape[1]))
+        order = np.argsort(specimen.sizes[0])
+        ordered = specimen.sizes[:1, order].astype(np.float64)
+        weights, unit_of = specimen.weights()[order], unit_of[order]
         for rows in slices(len(draws), CACHED_VALUES // order.size):
-            drawn = draws[rows].take(unit_of, axis=1)
-            parts.append(
-                statistics.describe_sizes(ordered, drawn * counts, drawn * weights, self._limits)
-            )
-        return np.concatenate(parts)
+            drawn = draws[rows].take(unit_of, axis=1) * weights
+            parts.append(statistics.describe_sizes(ordered, drawn, self._limits))
+        return np.column_stack([count, np.concatenate(parts)])
 
 
 def difference(a: SizeFigures, b: SizeFigures, coverage: float) -> Columns:

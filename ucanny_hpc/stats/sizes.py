@@ -14,43 +14,50 @@ RESAMPLES = 400
 NULL_DRAWS = 20_000
 
 
-def describe_sizes(
-    ordered: np.ndarray, counts: np.ndarray, weights: np.ndarray, limits: np.ndarray
-) -> np.ndarray:
-    """Return, for each row of objects, FIGURES and then the share below each limit.
+def sort_together(sizes: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sort each row of sizes, with its weights. A size of NaN gets no weight."""
+    pairs = np.empty((*sizes.shape, 2), "<f4")
+    pairs[..., 0], pairs[..., 1] = weights, sizes
+    if (absent := np.isnan(sizes)).any():
+        pairs[absent] = 0, np.fmax.reduce(sizes, axis=None, initial=0)
+    # Read as one double, a pair sorts by its size, several times faster than through argsort.
+    pairs.view("<f8")[..., 0].sort()
+    return pairs[..., 1].astype(np.float64), pairs[..., 0].astype(np.float64)
 
-    `ordered` holds sizes that rise along each row, or one row for all. `counts` is how many
-    objects each stands for, and `weights` its part in the distribution. A percentile is
+
+def describe_sizes(ordered: np.ndarray, weights: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """Return, for each row of objects, FIGURES after the count and the share below each limit.
+
+    `ordered` holds sizes that rise along each row, or one row for all. A percentile is
     interpolated with each object at the middle of its own weight (Hazen).
     """
     cumulative = np.cumsum(weights, axis=1)
     total = cumulative[:, -1]
-    # Bessel's correction, for unequal weights.
+    # Bessel's correction, for unequal weights. One object alone has no spread.
     freedom = total - divide(_dot(weights, weights), total)
+    freedom[freedom < 1e-12 * total] = 0
 
     def moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        # About one of the values, so that the squares lose no digits to the mean.
-        origin = values[:, values.shape[1] // 2]
-        deviations = values - origin[:, None]
-        weighted = weights * deviations
-        offset = divide(weighted.sum(axis=1), total)
-        squares = np.maximum(_dot(weighted, deviations) - total * offset**2, 0)
-        return origin + offset, np.sqrt(
-            divide(squares, np.where(freedom > 1e-12 * total, freedom, 0))
-        )
+        mean = divide(_dot(weights, values), total)
+        squares = values - mean[:, None]
+        squares *= squares
+        return mean, np.sqrt(divide(_dot(weights, squares), freedom))
 
     with np.errstate(divide="ignore", invalid="ignore"):  # a size of 0 has no logarithm
         geometric = np.exp(moments(np.log(ordered)))
-    middles = cumulative - weights / 2
     targets = np.outer(total, list(PERCENTILES.values()))
-    percentiles, below = np.empty_like(targets), np.empty((len(weights), limits.size))
-    for row, sizes in enumerate(np.broadcast_to(ordered, weights.shape)):
-        percentiles[row] = np.interp(targets[row], middles[row], sizes)
-        if limits.size:
-            smaller = np.searchsorted(sizes, limits)
-            below[row] = np.where(smaller, cumulative[row, smaller - 1], 0)
-    shares = divide(below, total[:, None])
-    return np.column_stack([counts.sum(axis=1), *moments(ordered), percentiles, *geometric, shares])
+    percentiles = np.full(targets.shape, np.nan)
+    below = np.zeros((len(weights), limits.size))
+    ordered_rows = np.broadcast_to(ordered, weights.shape)
+    for row in np.flatnonzero(total > 0):
+        # Only the objects around each percentile matter, and those without weight never.
+        near = np.searchsorted(cumulative[row], targets[row])[:, None] + (-1, 0, 1)
+        near = np.unique(near.clip(0, np.searchsorted(cumulative[row], total[row])))
+        middles = cumulative[row, near] - weights[row, near] / 2
+        percentiles[row] = np.interp(targets[row], middles, ordered_rows[row, near])
+        smaller = np.searchsorted(ordered_rows[row], limits)
+        below[row] = np.where(smaller, cumulative[row, smaller - 1], 0) / total[row]
+    return np.column_stack([*moments(ordered), percentiles, *geometric, below])
 
 
 def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -52,7 +52,7 @@ class Curves:
 def plot_histogram(curves: Curves, ax: Axes | None) -> Axes:
     ax, specimens = style.axes(ax), curves.pool.specimens
     for specimen, colour in zip(specimens, style.SERIES, strict=False):
-        shares = specimen.weights / specimen.weights.sum()
+        shares = specimen.weights() / specimen.weights().sum()
         look: dict[str, Any] = {"color": style.PALE_BLUE, "edgecolor": "white"}
         if len(specimens) > 1:
             look = {"color": colour, "histtype": "step", "linewidth": 1.6}
