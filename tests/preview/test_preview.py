@@ -158,7 +158,20 @@ def test_a_files_name_stays_text(discs, ucanny):
     assert Path(tomllib.loads(printed)["image"]).exists()
 
 
-def test_a_sweep_shows_its_first_case_or_the_one_named(discs, ucanny):
+def test_a_folder_gives_a_contact_sheet_that_names_a_bad_file(discs):
+    Path("a.tif").write_text("no image")
+    np.save("b.npy", discs)
+    np.save("c.npy", discs[:, :40])
+    seen = ucanny_hpc.preview(".", "sheet.png", **CANNY)
+    assert [ax.get_title("left") for ax in seen.figure.axes] == [
+        "a\ncannot be measured",
+        "b\n2 measured, 0 cut",
+        "c\n1 measured, 1 cut",
+    ]
+    assert tomllib.loads(seen.text)["image"].endswith("b.npy")
+
+
+def test_a_sweep_gives_the_settings_of_its_first_case_or_the_one_named(discs, ucanny):
     np.save("discs.npy", discs)
     Path("study.toml").write_text('image = "discs.npy"\n[sweep]\nsigma = [1, 2]')
     assert tomllib.loads(ucanny("preview", "study.toml")[1])["sigma"] == 1

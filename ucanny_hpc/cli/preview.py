@@ -29,7 +29,7 @@ def preview(
     output: PictureOption = Path("preview.png"),
     zoom: ZoomOption = None,
     case: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The case of a sweep, if not the first.")
+        str | None, typer.Option(metavar="NAME", help="One case of a sweep, not a contact sheet.")
     ] = None,
 ) -> None:
     """Draw the numbered outlines and each stage of Canny.

@@ -49,7 +49,7 @@ def draw_figure(
     figure.text(LEFT / size[0], 1 - 38 / size[1], name, color=style.INK, size=14, weight="bold")
 
     ax = add_axes(large)
-    _show(ax, overview, overview.grey(study.image))
+    show_pixels(ax, overview, overview.grey(study.image))
     numbered = draw_kinds(ax, overview, kinds)
     title = "Layers" if numbered else "Layers, too many to number here"
     key = [
@@ -62,7 +62,7 @@ def draw_figure(
 
     for index, panel in enumerate(panels):
         ax = add_axes(small[index])
-        _show(ax, detail, panel.pixels)
+        show_pixels(ax, detail, panel.pixels)
         ax.set_axis_off()
         title = panel.title
         if zoomed and index == 0:
@@ -95,7 +95,7 @@ def _fit(view: View, widest: int, tallest: int) -> tuple[int, int]:
     return max(1, round(width * scale)), max(1, round(height * scale))
 
 
-def _show(ax: Axes, view: View, pixels: np.ndarray) -> None:
+def show_pixels(ax: Axes, view: View, pixels: np.ndarray) -> None:
     blocky = ax.bbox.width >= pixels.shape[1] - 0.5
     interpolation = "nearest" if blocky else "antialiased"
     ax.imshow(pixels, "gray", vmin=0, vmax=255, extent=view.extent, interpolation=interpolation)

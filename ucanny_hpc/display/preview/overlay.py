@@ -58,7 +58,7 @@ def _cut(reference: Reference) -> Kind:
     return Kind("cut", reference.labels, 1 + np.flatnonzero(reference.cut), style.UNMEASURED, True)
 
 
-def draw_kinds(ax: Axes, view: View, kinds: list[Kind]) -> bool:
+def draw_kinds(ax: Axes, view: View, kinds: list[Kind], *, numbered: bool = True) -> bool:
     """Outline what lies in the view. Return whether every layer there has its number."""
     shown = [_numbers_in_view(view, kind) for kind in kinds]
     crowd = sum(map(len, shown))
@@ -70,7 +70,7 @@ def draw_kinds(ax: Axes, view: View, kinds: list[Kind]) -> bool:
             traced = _trace(view, kind, numbers)
             maps.draw_outlines(ax, traced, [kind.colour], [kind.dashed], crowd)
             stands_out = kind.failed and len(numbers) <= MOST_NUMBERED_FAILURES
-            if kind.are_layers and (crowd <= maps.MOST_NUMBERED or stands_out):
+            if numbered and kind.are_layers and (crowd <= maps.MOST_NUMBERED or stands_out):
                 lines |= traced
     maps.draw_numbers(ax, _clear_of_small_shapes(ax, view, lines))
     return crowd <= maps.MOST_NUMBERED
