@@ -151,7 +151,7 @@ def test_scalars_are_stratified_and_thresholds_ordered():
     assert (np.bincount((both * 100).astype(int)) == 2).all()
 
 
-@pytest.mark.parametrize("size", [1, 2, 7, 100, 2**15])
+@pytest.mark.parametrize("size", [1, 2, 7, 100, 2**15, 2**15 + 1])
 def test_strata_drawn_ahead_are_those_of_samples_drawn_alone(size):
     y, x = np.mgrid[-20:21, -25:26]
     _, trials = plain_study(100 * (np.hypot(y, x) < 12), noise=8, batch_size=size)

@@ -39,8 +39,9 @@ def survey_lines(grid: Grid, planes: Planes, measured: np.ndarray) -> tuple[int,
         above, beside = row_of_three(walls, start - row), row_of_three(walls, start)
         below, edges = row_of_three(walls, start + row), beside[1] & load(measured, start)
         one = two = three = typed_like(edges, 0)
-        previous = beside[0]
-        for wall in (*above, beside[2], below[2], below[1], below[0], beside[0]):
+        # No starred tuple: Python 3.15 builds it as a list, and a kernel cannot allocate.
+        around, previous = (beside[2], below[2], below[1], below[0], beside[0]), beside[0]
+        for wall in above + around:
             arc, previous = wall & (previous ^ -1), wall
             one, two, three = one | arc, two | (one & arc), three | (two & arc)
         junctions |= pack(edges & (three | (beside[2] & below[1] & below[2])) != 0)

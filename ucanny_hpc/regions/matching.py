@@ -5,6 +5,7 @@ other layer better, and holds no neighbouring layer too. Otherwise it is *open* 
 lies in the background, *merged* if most lies in one larger region, and else *split*.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,15 +18,17 @@ MATCHED, OPEN, MERGED, SPLIT = 1, 2, 3, 4
 
 
 class Footprints(NamedTuple):
-    """The reference's layers as runs, holes filled. Layer k has runs first[k] to first[k + 1].
+    """The reference's layers as runs. Each run is listed once, however deeply it is nested.
 
-    Entry 0 of the layers' arrays is unused, and a cut layer has no runs.
+    Layer k has runs first[k] to last[k], holes filled: its own, then from nested[k] those of the
+    layers within it. Entry 0 of the layers' arrays is unused, and a cut layer has no runs.
     """
 
     first: np.ndarray
+    nested: np.ndarray
+    last: np.ndarray
     start: np.ndarray
     stop: np.ndarray
-    own: np.ndarray  # the run is not part of a nested layer
     parent: np.ndarray
     filled: np.ndarray
 
@@ -40,6 +43,7 @@ class Matches(NamedTuple):
     layer: np.ndarray  # the layer that the region matches, 0 for none
     fit: np.ndarray
     overlap: np.ndarray
+    direct_overlap: np.ndarray  # not counting the regions within it
     own_overlap: np.ndarray
     touched: np.ndarray
 
@@ -55,27 +59,53 @@ def make_footprints(
     y, x = np.divmod(begin, grid.width)
     start, length = (y + grid.margin) * grid.stride + x, np.diff(begin, append=labels.size)
 
-    owners, runs = [labels[y, x].astype(np.int64)], [np.arange(len(begin))]
-    while (nested := parent[owners[-1]] > 0).any():
-        runs.append(runs[-1][nested])
-        owners.append(parent[owners[-1][nested]])
-    owner, run = np.concatenate(owners), np.concatenate(runs)
-    order = np.argsort(owner, kind="stable")
-    order = order[np.concatenate([[False], ~cut])[owner[order]]]
-    owner, run = owner[order], run[order]
+    owner = labels[y, x].astype(np.int64)
+    own = np.bincount(owner, minlength=len(parent))
+    own[0] = 0
+    total = _with_nested(own, parent)
+    # Within its parent's runs, a layer's follow the parent's own and those of earlier siblings.
+    siblings = np.argsort(parent, kind="stable")
+    before = np.cumsum(total[siblings]) - total[siblings]
+    eldest = np.searchsorted(parent[siblings], parent[siblings])
+    offset = own[parent]
+    offset[siblings] += before - before[eldest]
+    first = offset.copy()
+    for inner, outer in _enclosures(parent):
+        first[inner] += offset[outer]
+
+    run = np.flatnonzero(owner)
+    run = run[np.argsort(first[owner[run]], kind="stable")]
+    whole = np.concatenate([[False], ~cut])
+    pixels = np.bincount(owner, length, len(parent)).astype(np.int64)
     return Footprints(
-        np.searchsorted(owner, np.arange(len(parent) + 1)),
+        first,
+        first + own * whole,
+        first + total * whole,
         start[run].astype(np.int32),
         (start + length)[run].astype(np.int32),
-        order < len(begin),
         parent,
-        np.bincount(owner, length[run], len(parent)).astype(np.int64),
+        _with_nested(pixels, parent) * whole,
     )
+
+
+def _enclosures(parent: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield layers with their parents, then with their grandparents, and so on."""
+    inner = outer = np.arange(len(parent))
+    while (nested := parent[outer] > 0).any():
+        inner, outer = inner[nested], parent[outer[nested]]
+        yield inner, outer
+
+
+def _with_nested(counts: np.ndarray, parent: np.ndarray) -> np.ndarray:
+    total = counts.copy()
+    for inner, outer in _enclosures(parent):
+        np.add.at(total, outer, counts[inner])
+    return total
 
 
 def make_matches(layer_count: int, capacity: int) -> Matches:
     per_layer = (np.uint8, np.int32, np.int32, np.bool_)
-    per_region = (np.int32, np.float64, np.int64, np.int64, np.int32)
+    per_region = (np.int32, np.float64, np.int64, np.int64, np.int64, np.int32)
     return Matches(
         *(np.zeros(layer_count + 1, dtype) for dtype in per_layer),
         *(np.zeros(capacity, dtype) for dtype in per_region),
@@ -83,13 +113,11 @@ def make_matches(layer_count: int, capacity: int) -> Matches:
 
 
 @inline
-def _add_overlap(regions: Regions, matches: Matches, region: int, pixels: int, count: int) -> int:
-    while region:
-        index = np.uint64(region)
-        matches.touched[np.uint64(count)] = region
-        count += matches.overlap[index] == 0
-        matches.overlap[index] += pixels
-        region = regions.parent[index]
+def _touch(regions: Regions, matches: Matches, region: int, count: int) -> int:
+    """List a region and those around it, unless they are listed. An overlap of 1 marks them."""
+    while region and not matches.overlap[np.uint64(region)]:
+        matches.touched[np.uint64(count)], matches.overlap[np.uint64(region)] = region, 1
+        region, count = regions.parent[np.uint64(region)], count + 1
     return count
 
 
@@ -99,16 +127,25 @@ def _overlap_layer(
 ) -> tuple[int, int]:
     """Sum the layer's overlaps. Return the number of regions touched, and of its own pixels."""
     touched = own_pixels = 0
-    for run in range(np.uint64(footprints.first[layer]), np.uint64(footprints.first[layer + 1])):
-        start, stop, own = footprints.start[run], footprints.stop[run], footprints.own[run]
+    nested = np.uint64(footprints.nested[layer])
+    for run in range(np.uint64(footprints.first[layer]), np.uint64(footprints.last[layer])):
+        start, stop, own = footprints.start[run], footprints.stop[run], run < nested
         own_pixels += own * (stop - start)
         segment = segment_at(segments, start)
         while start < stop:
             end = min(segments.bounds[np.uint64(segment + 1)], stop)
             owner = segments.owner[np.uint64(segment)]
             matches.own_overlap[np.uint64(owner)] += own * (end - start)
-            touched = _add_overlap(regions, matches, owner, end - start, touched)
+            matches.direct_overlap[np.uint64(owner)] += end - start
+            touched = _touch(regions, matches, owner, touched)
             start, segment = end, segment + 1
+    for inner in matches.touched[:touched]:
+        matches.overlap[inner] -= 1
+        region = inner
+        while region:
+            matches.overlap[region] += matches.direct_overlap[inner]
+            region = regions.parent[region]
+        matches.direct_overlap[inner] = 0
     return touched, own_pixels
 
 
@@ -117,7 +154,7 @@ def _assess_layer(
     footprints: Footprints, layer: int, segments: Segments, regions: Regions, matches: Matches
 ) -> None:
     """Find the layer's best region, and the status that it has if that is no match."""
-    matches.own_overlap[0] = 0
+    matches.own_overlap[0] = matches.direct_overlap[0] = 0
     touched, own_pixels = _overlap_layer(footprints, layer, segments, regions, matches)
     best, best_fit, holder, held = 0, 0.5, 0, 0
     for region in matches.touched[:touched]:

@@ -18,7 +18,7 @@ from ucanny_hpc.compiled.lanes import (
 from ucanny_hpc.compiled.memory import aligned_zeros, load, load_wide, prefetch, store
 from ucanny_hpc.compiled.rows import Blocks, Ring, blocks_in, make_ring, position, row_start
 from ucanny_hpc.sampling.hypercube import Design, jitter_of, normal_deviate, tail_depth, tails
-from ucanny_hpc.sampling.strata import Strata, find_strata, make_strata
+from ucanny_hpc.sampling.strata import MOST_NARROW, Strata, find_strata, make_strata
 
 UNPERTURBED = -1
 _MOST_CACHED = 2**21  # pixels; a larger image comes from main memory in every sample
@@ -51,7 +51,8 @@ class NoisyImage(NamedTuple):
 
 
 class NoiseScratch(NamedTuple):
-    strata: Strata
+    narrow_strata: Strata
+    wide_strata: Strata
     depths: np.ndarray  # these two make the deviates of a few blocks
     differences: np.ndarray
     white: Ring
@@ -64,7 +65,7 @@ def make_noise_scratch(image: NoisyImage, strip: int) -> NoiseScratch:
     width = image.width + taps
     depths, differences = aligned_zeros((2, _AT_ONCE * LANES), np.float32)
     return NoiseScratch(
-        make_strata(image.design, blocks, _AT_ONCE),
+        *make_strata(image.design, blocks, _AT_ONCE),
         depths,
         differences,
         make_ring(strip + taps + 2 * BAND if taps > 1 else 1, width),
@@ -96,10 +97,10 @@ def perturb(image: NoisyImage, y: int, x: int, deviate: Lanes) -> Lanes:
 
 @inline
 def _draw_tails(
-    image: NoisyImage, sample: int, scratch: NoiseScratch, first: int, stop: int
+    image: NoisyImage, sample: int, scratch: NoiseScratch, strata: Strata, first: int, stop: int
 ) -> None:
     """Fill the depths and differences of these blocks. Short loops overlap better than one."""
-    design, strata, pixels = image.design, scratch.strata, (stop - first) * LANES
+    design, pixels = image.design, (stop - first) * LANES
     width, within = image.width + len(image.correlation) - 1, sample % design.size
     values, keys = find_strata(design, image.field_blocks, width, sample, (first, stop), strata)
     for at in range(0, pixels, WIDE):
@@ -123,7 +124,10 @@ def _draw_rows(
     begin, end = blocks_in(blocks, top, bottom)
     for first in range(begin, end, _AT_ONCE):
         stop = min(first + _AT_ONCE, end)
-        _draw_tails(image, sample, scratch, first, stop)
+        if image.design.size <= MOST_NARROW:
+            _draw_tails(image, sample, scratch, scratch.narrow_strata, first, stop)
+        else:
+            _draw_tails(image, sample, scratch, scratch.wide_strata, first, stop)
         for block in range(first, stop):
             (y, x), at = position(blocks, block), (block - first) * LANES
             value = normal_deviate(load(scratch.depths, at), load(scratch.differences, at))

@@ -22,6 +22,7 @@ from ucanny_hpc.compiled.rows import Blocks, position
 from ucanny_hpc.sampling.hypercube import Design, add_modulo, batch_words, permute, round_words
 
 _MOST_SAMPLES, _MOST_BYTES = 34, 2**26
+MOST_NARROW = 2**15  # the largest hypercube that 16 bits can permute
 
 
 class Strata(NamedTuple):
@@ -34,8 +35,19 @@ class Strata(NamedTuple):
     whole: bool
 
 
-def make_strata(design: Design, blocks: int, at_once: int) -> Strata:
-    dtype = np.dtype(np.uint16 if design.size <= 2**15 else np.uint32)
+def make_strata(design: Design, blocks: int, at_once: int) -> tuple[Strata, Strata]:
+    """Return strata of 16 bits and of 32, of which the design needs one.
+
+    Both are always there, since another type would compile every kernel above them again.
+    """
+    narrow = design.size <= MOST_NARROW
+    return (
+        _make(design, blocks if narrow else 0, at_once, np.dtype(np.uint16)),
+        _make(design, 0 if narrow else blocks, at_once, np.dtype(np.uint32)),
+    )
+
+
+def _make(design: Design, blocks: int, at_once: int, dtype: np.dtype) -> Strata:
     samples = min(design.size, _MOST_SAMPLES, _MOST_BYTES // (dtype.itemsize * LANES * blocks + 1))
     # An odd number of cache lines keeps the rows in different cache sets.
     pixels = (((blocks if samples > 1 else at_once) + 4) | 1) * LANES
