@@ -97,6 +97,46 @@ def test_a_sweep_is_mended_extended_and_given_more_cases(discs, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("first", "added", "moved"),
+    [
+        (["day1/a.npy"], ["day2/a.npy"], False),
+        (["day2/a.npy", "day2/b.npy"], ["day1/a.npy", "a.npy"], True),
+        (["day1/a.npy"], ["day1/A.npy", "day2/b.npy"], False),
+        (["x/day1/a.npy", "x/day2/a.npy"], ["day1/a.npy"], False),
+    ],
+)
+def test_cases_keep_their_names_when_images_are_added(discs, tmp_path, first, added, moved):
+    def measure(folder, names):
+        for position, name in enumerate(names):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            np.save(folder / name, discs + position)
+        outcome = outcome_of([folder / name for name in sorted(names)], folder / "sweep.zarr")
+        return outcome.computed_samples, ucanny_hpc.open(folder / "sweep.zarr").load()
+
+    folder = tmp_path / "data"
+    _, before = measure(folder, first)
+    folder = folder.rename(tmp_path / "moved") if moved else folder
+    computed, after = measure(folder, first + added)
+
+    assert computed == 50 * len(added)
+    for name, case in before.children.items():
+        xr.testing.assert_equal(after[name].dataset, case.dataset)
+    listed = json.loads(after.attrs["cases"])
+    assert listed == {name: json.loads(case.swept) for name, case in after.children.items()}
+    assert len({swept["image"] for swept in listed.values()}) == len(first + added)
+    assert measure(folder, first + added)[0] == 0
+
+
+def test_cases_keep_their_names_when_masks_are_added(discs, tmp_path):
+    masks = [tmp_path / day / "mask.npy" for day in ("day1", "day2")]
+    for mask in masks:
+        mask.parent.mkdir()
+        np.save(mask, np.ones_like(discs))
+    run(discs, tmp_path / "sweep.zarr", sweep={"mask": masks[1:]})
+    assert outcome_of(discs, tmp_path / "sweep.zarr", sweep={"mask": masks}).computed_samples == 50
+
+
+@pytest.mark.parametrize(
     ("changes", "message"),
     [
         ({"sweep": {"seed": [1, 2]}, "closing": 0}, "closing: 1 in the store, 0 now"),

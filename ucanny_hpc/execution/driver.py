@@ -51,6 +51,8 @@ class Driver:
         alone = {names[0] for names in images if len(names) == 1}
         stored = root.stored_cases()
         new = {case.name for case in plan.cases} - stored
+        if not stored:
+            self._write_root()
 
         def preparations(names: set[str]) -> Iterator[Task]:
             for case in plan.cases:
@@ -158,4 +160,5 @@ class Driver:
         assert self._root is not None
         self._root_due = None
         with explained_write_errors(self._permit.store):
+            self._permit.check()
             self._root.write()

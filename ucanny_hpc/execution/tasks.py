@@ -1,5 +1,6 @@
 """What runs on a worker. A task carries a path and a range; all else is in the store."""
 
+import json
 import threading
 import time
 import weakref
@@ -15,7 +16,7 @@ from ucanny_hpc.settings.settings import STOPPING
 from ucanny_hpc.store.attributes import stored_settings
 from ucanny_hpc.store.case import Case
 from ucanny_hpc.store.folder import clear, explained_write_errors
-from ucanny_hpc.store.group import find_group
+from ucanny_hpc.store.group import find_group, write_group
 from ucanny_hpc.store.permit import Permit
 from ucanny_hpc.store.repair import repair
 from ucanny_hpc.store.sweep import number_objects
@@ -98,6 +99,10 @@ def store_case(permit: Permit, case: sweep.Case, study: Study, fewest_tasks: int
         else:
             stored = Case(folder, group)
             faults = repair(stored, study)
+            # An image's name gains its folder when the sweep gains images from another.
+            if case.swept and stored.attributes["swept"] != (swept := json.dumps(case.swept)):
+                stored.attributes["swept"] = swept
+                write_group(folder, group)
             # A run that was adding samples takes up the round in which it stopped.
             asked = max(asked, min(stored.samples, case.settings.most_samples))
             stopping = {name: getattr(case.settings, name) for name in STOPPING}

@@ -42,7 +42,7 @@ def name_cases(labels: Sequence[Sequence[str]]) -> list[str]:
     return [
         name
         if uses[name.casefold()] == 1 and len(name.encode()) <= MAX_NAME_BYTES
-        else _with_hash(name, parts)
+        else with_hash(name, parts)
         for name, parts in zip(names, labels, strict=True)
     ]
 
@@ -53,6 +53,6 @@ def _safe(label: str) -> str:
     return re.sub("-+", "-", kept).strip("-._") or "case"
 
 
-def _with_hash(name: str, labels: Sequence[str]) -> str:
+def with_hash(name: str, labels: Sequence[object]) -> str:
     digest = hashlib.sha256(ascii(list(labels)).encode()).hexdigest()[:10]
     return f"{name.encode()[: MAX_NAME_BYTES - 11].decode(errors='ignore')}-{digest}"

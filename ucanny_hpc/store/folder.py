@@ -1,24 +1,20 @@
-"""The store's folder: whose it is, the driver's lock, and emptying it."""
+"""The store's folder: whose it is, claiming it, and emptying it."""
 
 import contextlib
 import errno
-import fcntl
 import os
 import re
-import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
 
 from ucanny_hpc.errors import InputError, RunError
 from ucanny_hpc.parsing import user_path
+from ucanny_hpc.store import lock
 from ucanny_hpc.store.array import METADATA, PARTIAL
 from ucanny_hpc.store.group import find_group, is_sweep, listed_cases
 from ucanny_hpc.store.schema import VARIABLES
 
 ARRAY_FILE = re.compile(rf"{METADATA}|c(\.\d+)+|\w+{PARTIAL}")
-LOCK = "lock"
-LOCK_RETRY_SECONDS = 0.05
 
 
 def store_path(store: str | os.PathLike[str]) -> Path:
@@ -43,25 +39,21 @@ def claim(store: Path, wait: float = 2) -> Iterator[Path]:
     """Hold the only right to write a store, and give its state folder.
 
     The folder must be new, empty or a store of ours. It is removed again if it was made here and
-    nothing was put in it. The system releases the lock of a process that is killed.
+    nothing was put in it.
     """
     state = state_folder(store)
     made: list[Path] = []
     try:
-        try:
-            _require_ours(store)
-            made = [folder for folder in (store, *store.parents) if not folder.exists()]
-            lock = _lock(state / LOCK, wait)
-        except OSError as error:
-            raise InputError(
-                f"Cannot write to {store}: {error.strerror}. Choose another output."
-            ) from None
-        with lock:
+        with contextlib.ExitStack() as stack:
             try:
-                yield state
-            finally:
-                with contextlib.suppress(OSError):
-                    (state / LOCK).unlink()
+                _require_ours(store)
+                made = [folder for folder in (store, *store.parents) if not folder.exists()]
+                stack.enter_context(lock.hold(state, wait))
+            except OSError as error:
+                raise InputError(
+                    f"Cannot write to {store}: {error.strerror}. Choose another output."
+                ) from None
+            yield state
     finally:
         with contextlib.suppress(OSError):
             # Until a store has its metadata, the state folder is what marks it as ours.
@@ -90,37 +82,9 @@ def _require_ours(store: Path) -> None:
         )
 
 
-def _lock(file: Path, wait: float) -> BinaryIO:
-    deadline = time.monotonic() + wait
-    while True:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with (
-            contextlib.ExitStack() as stack,
-            contextlib.suppress(BlockingIOError, FileNotFoundError),
-        ):
-            lock = stack.enter_context(file.open("ab"))
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            # The last holder may have unlinked the file since we opened it.
-            if os.path.samestat(os.fstat(lock.fileno()), file.stat()):
-                stack.pop_all()
-                return lock
-        if time.monotonic() >= deadline:
-            store = file.parent.parent
-            raise InputError(
-                f"Another run is writing to {store}. Wait for it, stop it, or choose another "
-                "output. `ucanny status` shows how far it is."
-            )
-        time.sleep(LOCK_RETRY_SECONDS)
-
-
 def is_claimed(store: Path) -> bool:
     """Return whether a live driver holds the store."""
-    try:
-        with (state_folder(store) / LOCK).open("rb") as lock:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
+    return lock.is_held(state_folder(store))
 
 
 def clear(folder: Path) -> None:
