@@ -25,5 +25,9 @@ set -eu
 private=$(mktemp -d "${SHARED_TEMP_DIRECTORY:-$HOME}/.ucanny-XXXXXXXX")
 trap 'rm -rf "$private"' EXIT
 
-srun --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit --wait=0 \
+# A job that was submitted from another inherits that one's memory and binding, which srun would
+# take as its own options. Without them, the tasks get what this job has.
+unset "${!SLURM_MEM_@}" "${!SLURM_CPU_BIND@}"
+
+srun --cpus-per-task="$SLURM_CPUS_PER_TASK" --export=ALL --kill-on-bad-exit --wait=0 \
     ucanny allocation --private-folder "$private" "$@"

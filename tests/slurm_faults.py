@@ -1,6 +1,7 @@
 """A Dask preload that makes a worker stall or die halfway through a case.
 
 FAULT is "stall" for the first process to get there, which names itself in FAULT_FILE, or "die".
+A stall ends once there is a file `go-on` beside that one.
 """
 
 import os
@@ -20,7 +21,8 @@ def dask_setup(worker):
         if start >= HALFWAY and os.environ["FAULT"] == "die":
             os.kill(os.getpid(), signal.SIGKILL)
         if start >= HALFWAY and _is_first():
-            time.sleep(3600)
+            while not Path(os.environ["FAULT_FILE"]).with_name("go-on").exists():
+                time.sleep(0.1)
         return run(self, start, stop, **options)
 
     Trials.run = faulty_run

@@ -1,14 +1,18 @@
 """A user's folder on the test cluster: a study, a profile and the commands run on them."""
 
+import contextlib
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+import pytest
 import tifffile
 import xarray as xr
 import yaml
@@ -20,6 +24,8 @@ from ucanny_hpc.store.folder import state_folder
 SLURM = Path(__file__).parent.parent / "slurm"
 CLUSTER = SLURM / "test-cluster" / "cluster.sh"
 BIN = Path(sys.executable).parent
+PROGRAMS = ("slurmctld", "slurmd", "sbatch", "munged", "ip", "nsenter", "unshare")
+SITE_PROGRAMS = ("slurmdbd", "mariadbd", "my_print_defaults")
 PATIENCE = 180
 REPORT_WITHIN = 60
 STUDY = 'image = "discs-0.tif"\nsamples = 400\nchunk_size = 50\nnoise = 4\nsigma = "1.5:2"\n'
@@ -55,12 +61,36 @@ def eventually(condition, within=PATIENCE):
     return result
 
 
+@contextlib.contextmanager
+def started_cluster(*options):
+    programs = PROGRAMS + SITE_PROGRAMS * ("--site" in options)
+    if obstacle := _obstacle(programs):
+        stop = pytest.fail if os.environ.get("UCANNY_REQUIRE_SLURM") == "1" else pytest.skip
+        stop(f"no SLURM test cluster: {obstacle} (see slurm/test-cluster/cluster.sh)")
+    # Not under tmp_path: munged wants a short path that all may enter.
+    with tempfile.TemporaryDirectory(dir="/tmp", prefix="slurm-") as folder:
+        try:
+            subprocess.run([CLUSTER, "start", folder, *options], check=True)
+            yield Path(folder)
+        finally:
+            subprocess.run([CLUSTER, "stop", folder], check=True)
+
+
+def _obstacle(programs):
+    path = f"{os.environ['PATH']}:/usr/sbin"
+    if missing := [name for name in programs if not shutil.which(name, path=path)]:
+        return f"{', '.join(missing)} not installed"
+    if os.getuid() or subprocess.run(["unshare", "--net", "true"], capture_output=True).returncode:
+        return "it needs root, to make a network namespace"
+    return None
+
+
 class Scenario:
     def __init__(self, cluster, folder):
         self.cluster, self.folder = cluster, folder
         self.store, self.keys = folder / "out.zarr", folder / "keys"
         self.ledger = Ledger(state_folder(self.store))
-        self.processes = []
+        self.processes, self.variables = [], {}
         self.keys.mkdir(parents=True)
         write_study(folder)
         self.profile()
@@ -86,7 +116,7 @@ class Scenario:
                 cwd=self.folder,
                 stdout=output,
                 stderr=output,
-                env=os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"},
+                env=os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"} | self.variables,
             )
         process.log = log
         self.processes.append(process)
@@ -105,6 +135,13 @@ class Scenario:
         options = ["-o", self.store, "--cluster", "site.yaml", *flags]
         return self.start("ucanny", command, "study.toml", *options)
 
+    def failure(self, command, exit_status, *flags):
+        """Run a command that must soon fail in good order, and return what it says."""
+        message = self.finish(self.ucanny(command, *flags), exit_status, within=REPORT_WITHIN)
+        assert "Traceback" not in message
+        self.assert_nothing_left()
+        return message
+
     def status(self):
         return self.call("ucanny", "status", self.store)
 
@@ -122,11 +159,17 @@ class Scenario:
         eventually(lambda: ucanny_hpc.status(self.store).done)
         return job, int(process)
 
-    def kill_batch_process(self, job):
+    def go_on(self):
+        (self.folder / "go-on").touch()
+
+    def batch_process(self, job):
         node = self.call("squeue", "-h", "-o%B", f"--jobs={job}").strip()
         rows = self.call("env", f"SLURMD_NODENAME={node}", "scontrol", "listpids", job)
         (process,) = [row.split()[0] for row in rows.splitlines() if row.split()[3] == "0"]
-        os.kill(int(process), signal.SIGKILL)
+        return int(process)
+
+    def kill_batch_process(self, job):
+        os.kill(self.batch_process(job), signal.SIGKILL)
 
     def wait_for_queue(self, within=PATIENCE):
         eventually(lambda: not self.jobs(), within)

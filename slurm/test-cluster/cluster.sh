@@ -1,15 +1,20 @@
 #!/usr/bin/env bash
 # A real three-node SLURM on this machine, in a network namespace that has only loopback.
 #
-#   cluster.sh start FOLDER          FOLDER holds its state and logs; keep the path short and plain
-#   cluster.sh run FOLDER COMMAND... run a command where sbatch and squeue reach it
+#   cluster.sh start FOLDER [--site] [KEY=VALUE...]
+#   cluster.sh run FOLDER COMMAND...     run a command where sbatch and squeue reach it
 #   cluster.sh stop FOLDER
 #
-# Needs root and: apt-get install --no-install-recommends slurmctld slurmd slurm-client munge iproute2
+# FOLDER holds its state and logs; keep the path short and plain. Each KEY=VALUE joins slurm.conf.
+# --site adds accounting, which limits and QOS need, and a second cluster with no nodes. Commands go
+# to that one, as if from its login node, if SLURM_CONF is FOLDER/front/slurm.conf.
+#
+# Needs root and Debian's slurmctld slurmd slurm-client munge iproute2, and for --site also slurmdbd
+# mariadb-server-core mariadb-client-core.
 set -euo pipefail
 
 if (($# < 2)); then
-    sed -n '2,8s/^# \?//p' "$0" >&2
+    sed -n '2,13s/^# \?//p' "$0" >&2
     exit 2
 fi
 action=$1
@@ -29,6 +34,44 @@ eventually() {
     return 1
 }
 
+describe_site() {
+    sed -i 's|accounting_storage/none|accounting_storage/slurmdbd|' "$SLURM_CONF"
+    cat >>"$SLURM_CONF" <<END
+AccountingStorageHost=127.0.0.1
+AccountingStoragePass=$folder/munge.sock
+AccountingStorageEnforce=limits,qos
+AccountingStorageTRES=gres/gpu
+END
+    mkdir -p "$folder"/{front/state,database}
+    sed "s/^ClusterName=.*/ClusterName=front/; s/=16817/=16818/; s/17001-17003/17011-17013/
+        /^StateSave\|^Slurmctld.*File/s|=$folder|&/front|" "$SLURM_CONF" >"$folder/front/slurm.conf"
+    (umask 077 && cat >"$folder/slurmdbd.conf") <<END
+AuthInfo=socket=$folder/munge.sock
+DbdHost=localhost
+DbdAddr=127.0.0.1
+CommunicationParameters=NoInAddrAny
+SlurmUser=$(id -un)
+PidFile=$folder/slurmdbd.pid
+LogFile=$folder/slurmdbd.log
+StorageType=accounting_storage/mysql
+StorageHost=127.0.0.1
+END
+}
+
+start_site() {
+    local database=(--no-defaults --user="$(id -un)" --datadir="$folder/database" --debug-no-sync
+        --innodb-flush-method=nosync --innodb-log-file-size=8M)
+    mariadb-install-db "${database[@]}" --skip-name-resolve &>"$folder/mariadbd.log"
+    mariadbd "${database[@]}" --skip-grant-tables --bind-address=127.0.0.1 \
+        --socket="$folder/database/socket" --pid-file="$folder/mariadbd.pid" \
+        &>>"$folder/mariadbd.log" &
+    eventually test -S "$folder/database/socket"
+    slurmdbd
+    eventually sacctmgr list cluster &>/dev/null
+    for name in test front; do sacctmgr --immediate add cluster $name >/dev/null; done
+    SLURM_CONF=$folder/front/slurm.conf slurmctld -c
+}
+
 case $action in
 start)
     if [[ -e $folder/munged.pid ]]; then
@@ -39,6 +82,11 @@ start)
     chmod 755 "$folder" # munged insists
     sed "s|@FOLDER@|$folder|g; s|@HOST@|$(hostname -s)|g; s|@USER@|$(id -un)|g" \
         "$(dirname "$0")/slurm.conf.in" >"$SLURM_CONF"
+    if [[ ${1-} == --site ]]; then
+        shift
+        describe_site
+    fi
+    printf '%s\n' "$@" >>"$SLURM_CONF"
     # Two harmless devices stand in for each node's GPUs, so that jobs can ask for them.
     echo "Name=gpu Type=fake File=/dev/null,/dev/zero" >"$folder/gres.conf"
     mungekey --create --force --keyfile "$folder/munge.key"
@@ -54,6 +102,7 @@ daemons)
     munged --socket="$folder/munge.sock" --key-file="$folder/munge.key" \
         --pid-file="$folder/munged.pid" --log-file="$folder/munged.log" \
         --seed-file="$folder/munge.seed"
+    if [[ -d $folder/front ]]; then start_site; fi
     slurmctld -c
     for node in n1 n2 n3; do slurmd -N $node; done
     ;;
@@ -66,7 +115,7 @@ stop)
         cancel_all() { inside scancel --user="$(id -un)" && queue_empty; }
         eventually cancel_all || echo "Some jobs did not end." >&2
     fi
-    for file in "$folder"/{slurmd-n{1,2,3},slurmctld,munged}.pid; do
+    for file in "$folder"/{slurmd-n{1,2,3},slurmctld,front/slurmctld,slurmdbd,mariadbd,munged}.pid; do
         [[ -s $file ]] || continue
         daemon=$(<"$file")
         if kill "$daemon"; then eventually ended "$daemon"; fi

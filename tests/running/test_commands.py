@@ -65,6 +65,12 @@ def test_a_mistake_exits_with_2_and_makes_no_store(image, tmp_path, ucanny, mist
     assert not (tmp_path / "a.zarr").exists()
 
 
+def test_running_out_of_memory_is_explained(image, tmp_path, ucanny, monkeypatch):
+    monkeypatch.setattr(Settings, "identity", lambda settings: np.empty(2**60, np.uint8))
+    status, _, errors = ucanny("run", image, "-o", tmp_path / "a.zarr", *flags())
+    assert status == 1 and "ran out of memory" in errors
+
+
 def test_a_file_name_cannot_drive_the_terminal(tmp_path, ucanny):
     status, _, errors = ucanny("status", tmp_path / "\x1b[2Jgone.zarr")
     assert status == 2

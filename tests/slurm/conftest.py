@@ -1,42 +1,23 @@
-import os
-import shutil
-import subprocess
-import tempfile
-from pathlib import Path
-
 import pytest
-from slurm_scenario import CLUSTER, Scenario, write_study
+from slurm_scenario import Scenario, started_cluster, write_study
 
 import ucanny_hpc
 
-PROGRAMS = ("slurmctld", "slurmd", "sbatch", "munged", "ip", "nsenter", "unshare")
+
+@pytest.fixture(scope="session")
+def shared_cluster():
+    with started_cluster() as folder:
+        yield folder
 
 
-def _obstacle():
-    path = f"{os.environ['PATH']}:/usr/sbin"
-    if missing := [name for name in PROGRAMS if not shutil.which(name, path=path)]:
-        return f"{', '.join(missing)} not installed"
-    if os.getuid() or subprocess.run(["unshare", "--net", "true"], capture_output=True).returncode:
-        return "it needs root, to make a network namespace"
-    return None
+@pytest.fixture
+def cluster(shared_cluster):
+    """A module whose tests change the cluster has its own."""
+    return shared_cluster
 
 
 @pytest.fixture(scope="session")
-def cluster():
-    if obstacle := _obstacle():
-        stop = pytest.fail if os.environ.get("UCANNY_REQUIRE_SLURM") == "1" else pytest.skip
-        stop(f"no SLURM test cluster: {obstacle} (see slurm/test-cluster/cluster.sh)")
-    # Not under tmp_path: munged wants a short path that all may enter.
-    with tempfile.TemporaryDirectory(dir="/tmp", prefix="slurm-") as folder:
-        try:
-            subprocess.run([CLUSTER, "start", folder], check=True)
-            yield Path(folder)
-        finally:
-            subprocess.run([CLUSTER, "stop", folder], check=True)
-
-
-@pytest.fixture(scope="session")
-def local_result(cluster, tmp_path_factory):
+def local_result(tmp_path_factory):
     """The study as run on this machine, which also compiles the kernels for every job."""
     folder = tmp_path_factory.mktemp("local")
     write_study(folder)
@@ -53,10 +34,10 @@ def scenario(cluster, local_result, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def expiring(cluster, local_result, tmp_path_factory):
+def expiring(shared_cluster, local_result, tmp_path_factory):
     """Runs that reach a wall time, which SLURM makes at least a minute."""
     worker, driver, surprised = scenarios = [
-        Scenario(cluster, tmp_path_factory.mktemp("expiring")) for _ in range(3)
+        Scenario(shared_cluster, tmp_path_factory.mktemp("expiring")) for _ in range(3)
     ]
     worker.profile("stall", walltime="00:01:00")
     worker.run = worker.ucanny("run")

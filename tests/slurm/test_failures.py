@@ -1,20 +1,15 @@
 """What cannot recover on a real SLURM ends soon, with its cause, and leaves no job."""
 
+import shutil
 import signal
 import sys
 import venv
 
 import pytest
 from slurm_scenario import REPORT_WITHIN, eventually
+from small_runs import files
 
 import ucanny_hpc
-
-
-def failure(scenario, command, exit_status):
-    message = scenario.finish(scenario.ucanny(command), exit_status, within=REPORT_WITHIN)
-    assert "Traceback" not in message
-    scenario.assert_nothing_left()
-    return message
 
 
 @pytest.mark.parametrize(
@@ -30,12 +25,31 @@ def failure(scenario, command, exit_status):
 )
 def test_hopeless_profile_is_refused(scenario, command, keys, cause):
     scenario.profile(**keys)
-    assert cause in failure(scenario, command, exit_status=2)
+    assert cause in scenario.failure(command, exit_status=2)
+
+
+@pytest.mark.parametrize(
+    ("keys", "exit_status", "flags"),
+    [
+        ({"queue": "debgu"}, 2, []),
+        ({"queue": "debgu"}, 2, ["--frame=all"]),
+        ({"job_extra_directives": ["--partition=stuck"]}, 1, []),
+        ({"python": "false"}, 1, []),
+    ],
+)
+def test_overwrite_keeps_the_store_until_a_worker_is_there(
+    scenario, local_result, keys, exit_status, flags
+):
+    shutil.copytree(local_result, scenario.store)
+    before = files(scenario.store)
+    scenario.profile(**keys)
+    scenario.failure("run", exit_status, "--overwrite", *flags)
+    assert before.items() <= files(scenario.store).items()
 
 
 def test_job_that_would_pend_for_ever(scenario):
     scenario.profile(job_extra_directives=["--partition=stuck"])
-    assert "PartitionDown" in failure(scenario, "run", exit_status=1)
+    assert "PartitionDown" in scenario.failure("run", exit_status=1)
 
 
 def test_worker_of_another_version_is_refused(scenario):
@@ -44,7 +58,7 @@ def test_worker_of_another_version_is_refused(scenario):
     metadata.write_text("Name: ucanny_hpc\nVersion: 0.0.1\n")
     scenario.profile(prologue=['export PYTHONPATH="$PWD/other:$PYTHONPATH"'])
 
-    message = failure(scenario, "run", exit_status=1)
+    message = scenario.failure("run", exit_status=1)
     assert "ucanny_hpc is 0.0.1 here" in message
     assert str(scenario.ledger.folder / "worker-") in message
     assert ucanny_hpc.status(scenario.store).done == 0
@@ -52,12 +66,12 @@ def test_worker_of_another_version_is_refused(scenario):
 
 def test_worker_that_cannot_reach_the_scheduler(scenario):
     scenario.profile(scheduler_options={"contact_address": "tls://127.0.0.1:1"})
-    assert "cannot reach the scheduler" in failure(scenario, "run", exit_status=1)
+    assert "cannot reach the scheduler" in scenario.failure("run", exit_status=1)
 
 
 def test_task_that_kills_its_worker(scenario):
     scenario.profile("die")
-    message = failure(scenario, "run", exit_status=1)
+    message = scenario.failure("run", exit_status=1)
     assert "killed its workers" in message and str(scenario.ledger.folder) in message
 
 

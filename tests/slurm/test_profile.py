@@ -5,7 +5,7 @@ import pytest
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.slurm.commands import seconds
 from ucanny_hpc.slurm.ledger import Ledger
-from ucanny_hpc.slurm.profile import read_profile
+from ucanny_hpc.slurm.profile_file import read_profile
 from ucanny_hpc.slurm.scripts import driver_batch, worker_batch
 
 SHIPPED = sorted((Path(__file__).parents[2] / "slurm").rglob("*.yaml"))
@@ -40,6 +40,37 @@ def test_spellings_give_one_profile(read, text):
     assert read(text) == read(LEAST + "job-script-prologue: [a, b]")
 
 
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        '["#SBATCH --qos=long", --exclusive]',
+        "\n  - #SBATCH --qos=long\n  - --exclusive\n  # - #SBATCH --hold\n##SBATCH --hold",
+        "|\n  #SBATCH --qos=long\n\n  ##SBATCH --hold\n  #SBATCH --exclusive",
+    ],
+)
+def test_pasted_directives_reach_the_script(read, tmp_path, pasted):
+    script = worker_batch(read(f"{LEAST}job-extra-directives: {pasted}"), Ledger(tmp_path)).script
+    assert "\n#SBATCH --qos=long\n#SBATCH --exclusive\n" in script and "hold" not in script
+
+
+def test_keys_beside_the_jobqueue_block_count(read, caplog):
+    nested = "jobqueue:\n  gpus: 2\n  pbs: {cores: 1}\n  slurm: {cores: 8, memory: 16 GB}\n"
+    assert read(nested + "jobs: 5") == read(LEAST + "gpus: 2\njobs: 5")
+    assert "not used: pbs" in caplog.text
+
+
+@pytest.mark.parametrize("directive", ["-M far", "-Mfar", "--cluster=far", "--clusters 'far'"])
+def test_the_cluster_is_read_as_sbatch_would(read, tmp_path, monkeypatch, directive):
+    def cluster(*directives):
+        profile = read(f"{LEAST}job-extra-directives: {list(directives)}")
+        return worker_batch(profile, Ledger(tmp_path)).queue.cluster
+
+    monkeypatch.setenv("SBATCH_CLUSTERS", "near")
+    assert (cluster(directive), cluster("--cluster-constraint=a")) == ("far", "near")
+    with pytest.raises(InputError, match="one cluster"):
+        cluster(directive.replace("far", "near,far"))
+
+
 def test_unquoted_values_keep_their_text(read):
     profile = read(LEAST + "walltime: 12:00:00\naccount: 0123\nqueue: no")
     assert (profile.walltime, profile.account, profile.queue) == ("12:00:00", "0123", "no")
@@ -64,6 +95,13 @@ def test_unquoted_values_keep_their_text(read):
         (LEAST + "gpu-type: h100", "needs a number of GPUs"),
         (LEAST + "gpus: 1\ngpu-type: a --exclusive", "gpu-type: expected one name"),
         (LEAST + "gres: gpu:1", "Use 'gpus'"),
+        (LEAST + "#SBATCH --qos=long", "'#SBATCH --qos=long' would not reach SLURM"),
+        (LEAST + "job-extra-directives: #SBATCH --qos=long", "would not reach SLURM"),
+        (LEAST + "job-script-prologue: [a, '#SBATCH --qos=long']", "would not reach SLURM"),
+        (LEAST + "job-script-prologue:\n- #SBATCH --qos=long", "would not reach SLURM"),
+        (LEAST + "job-extra-directives: [qos=long]", "expected an option of sbatch"),
+        ("jbos: 4\njobqueue: {slurm: {cores: 8, memory: 8 GB}}", "Did you mean 'jobs'"),
+        ("cores: 4\njobqueue: {slurm: {cores: 8, memory: 8 GB}}", "'cores' is given twice"),
         ("cores: 8", "memory: 32 GB"),
         ("cores = 8", "Expected lines of 'key: value'"),
         ("driver:\n\tcores: 8", "not valid YAML"),

@@ -2,6 +2,8 @@
 
 import os
 import signal
+import sys
+from pathlib import Path
 
 import pytest
 from slurm_scenario import SLURM, STUDY, assert_same_bits, eventually
@@ -87,7 +89,52 @@ def test_resume_clears_what_a_killed_driver_left(scenario, local_result):
     scenario.assert_nothing_left()
 
 
+def test_a_successor_overwrites_if_the_first_driver_could_not(scenario, local_result):
+    ucanny_hpc.run(scenario.folder / "study.toml", scenario.store, seed=1, quiet=True)
+    scenario.profile(driver={"job_script_prologue": []}, prologue=["test -e go-on || sleep 999"])
+    scenario.finish(scenario.ucanny("submit", "--overwrite"))
+    eventually(lambda: scenario.jobs("worker", "RUNNING"))
+    scenario.go_on()
+    scenario.kill_batch_process(*scenario.jobs("driver", "RUNNING"))
+
+    scenario.wait_for_queue()
+    assert_same_bits(scenario.store, local_result)
+
+
+def test_a_live_run_is_seen_from_a_node_that_does_not_share_its_locks(scenario, local_result):
+    scenario.profile("stall")
+    scenario.finish(scenario.ucanny("submit"))
+    scenario.stalled()
+    login = [sys.executable, Path(__file__).parents[1] / "other_node.py"]
+
+    assert "State: running" in scenario.call(*login, "status", scenario.store)
+    again = [*login, "run", "study.toml", "-o", scenario.store]
+    assert "Another run is writing" in scenario.call(*again, exit_status=2)
+    scenario.go_on()
+    scenario.wait_for_queue()
+    assert "The submitted run finished" in scenario.status()
+    assert_same_bits(scenario.store, local_result)
+
+
+def test_the_profile_outranks_inherited_variables(scenario):
+    scenario.variables = {
+        "SBATCH_PARTITION": "stuck",
+        "SBATCH_TIMELIMIT": "7",
+        "SBATCH_MEM_PER_CPU": "100",
+        "SBATCH_ARRAY_INX": "1-2",
+        "SBATCH_WAIT": "1",
+        "SBATCH_ACCOUNT": "inherited",
+    }
+    scenario.profile(job_extra_directives=["--hold", "#SBATCH --comment='as pasted' # why"])
+    scenario.finish(scenario.ucanny("submit"), within=20)
+    (job,) = scenario.jobs()
+    asked = scenario.call("squeue", "-h", "-o%P|%l|%m|%a|%k|%K", f"--jobs={job}")
+    assert asked == "debug|30:00|4G|inherited|as pasted|N/A\n"
+
+
 def test_one_allocation(scenario, local_result):
+    # As if it were submitted from within another job.
+    scenario.variables = {"SLURM_MEM_PER_NODE": "1000"}
     log = scenario.folder.parent / "job.log"
     sbatch = ["sbatch", "--wait", "--nodes=2", "--ntasks-per-node=2", f"--output={log}"]
     arguments = [SLURM / "allocation.sbatch", "study.toml", "-o", scenario.store, "--interface=lo"]

@@ -14,7 +14,7 @@ from ucanny_hpc.execution.chunking import choose_chunking, seconds_per_sample, t
 from ucanny_hpc.execution.local import core_count
 from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.settings.sweep import Case, Plan
-from ucanny_hpc.slurm.profile import profile_for
+from ucanny_hpc.slurm.profile_file import profile_for
 from ucanny_hpc.store import schema
 from ucanny_hpc.store.array import Array, compress
 from ucanny_hpc.store.folder import state_folder, store_path

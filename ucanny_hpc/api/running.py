@@ -56,6 +56,6 @@ def choose_site(settings: Settings, client: "Client | None" = None) -> Site:
     if client is not None:
         raise InputError('Give a client or a cluster profile, not both. Set cluster="local".')
     from ucanny_hpc.slurm.backend import slurm_site
-    from ucanny_hpc.slurm.profile import profile_for
+    from ucanny_hpc.slurm.profile_file import profile_for
 
     return slurm_site(profile_for(settings), settings.workers)

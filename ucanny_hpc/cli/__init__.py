@@ -23,6 +23,10 @@ COMMANDS = (
     "replay",
     "allocation",
 )
+OUT_OF_MEMORY = (
+    "This machine ran out of memory. Finished samples are kept. Use fewer --workers, --crop or "
+    "--rebin the image, or run where there is more memory."
+)
 
 
 def _show_version(asked: bool) -> None:
@@ -66,3 +70,6 @@ def main(arguments: list[str] | None = None) -> None:
     except UcannyError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except MemoryError:
+        print(f"Error: {OUT_OF_MEMORY}", file=sys.stderr)
+        sys.exit(1)

@@ -59,6 +59,8 @@ def _verdict(progress: "Progress", activity: "Activity") -> str:
         return "State: submitted"
     if progress.finished:
         return "State: finished"
+    if activity.outage:
+        return "State: not running at present"
     if progress.cases and all(c.failure or c.done == c.total for c in progress.cases):
         return "State: finished, but for the faults above. The same command tries them again."
     return "State: stopped before the end. The same command resumes the run."

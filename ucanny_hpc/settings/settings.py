@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.images.crop import Crop
@@ -15,6 +15,7 @@ from ucanny_hpc.parsing import fold, match_keys, to_fraction
 from ucanny_hpc.sampling.distributions import Distribution
 from ucanny_hpc.settings import limits
 from ucanny_hpc.settings.segmenter import Segmenter
+from ucanny_hpc.settings.typed import Typed
 from ucanny_hpc.settings.values import (
     ARRAY_MARKER,
     PoissonNoise,
@@ -78,14 +79,12 @@ def _device(value: Any) -> str:
     return word
 
 
-class Settings(BaseModel):
+class Settings(Typed):
     """Validated settings. Any value may be given as text; a bad one raises InputError.
 
     >>> Settings(samples="1e6", sigma="1:2").samples
     1000000
     """
-
-    model_config = ConfigDict(frozen=True, arbitrary_types_allowed=True, defer_build=True)
 
     samples: Annotated[int, read_as(integer(1, limits.MAX_SAMPLES))] = _setting(
         1000, "Number of Monte Carlo samples. Asking an existing store for more extends it."
@@ -227,11 +226,9 @@ class Settings(BaseModel):
         "cpu", "What computes the samples: cpu, or cuda for NVIDIA GPUs."
     )
 
-    def __init__(self, /, **values: Any) -> None:
-        try:
-            super().__init__(**match_keys(values, type(self).model_fields))
-        except ValidationError as error:
-            raise InputError("\n".join(map(_explain, error.errors()))) from None
+    if TYPE_CHECKING:  # which would otherwise ask for each field's own type
+
+        def __init__(self, /, **values: Any) -> None: ...
 
     @model_validator(mode="after")
     def _check_relative_thresholds(self) -> Self:
@@ -356,9 +353,3 @@ class Settings(BaseModel):
             for name, value in self.to_dict().items()
             if value is not None
         )
-
-
-def _explain(problem: Any) -> str:
-    reason = str(problem.get("ctx", {}).get("error", problem["msg"]))
-    sentence = ": ".join([*map(str, problem["loc"]), reason])
-    return sentence if sentence.endswith((".", "?")) else f"{sentence}."

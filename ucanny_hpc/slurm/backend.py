@@ -4,7 +4,7 @@ import contextlib
 import importlib.util
 import logging
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,13 @@ from distributed import Client, Scheduler, SpecCluster
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.execution.backend import Backend, Site
 from ucanny_hpc.execution.security import NO_HTTP_ROUTES, server_options, write_key
-from ucanny_hpc.slurm import commands
+from ucanny_hpc.slurm.commands import Queue, SlurmError
 from ucanny_hpc.slurm.ledger import Ledger, clear_leftovers
 from ucanny_hpc.slurm.pool import Pool
-from ucanny_hpc.slurm.profile import Profile, read_profile
+from ucanny_hpc.slurm.profile import Profile
+from ucanny_hpc.slurm.profile_file import read_profile
 from ucanny_hpc.slurm.scripts import worker_batch, worker_log
+from ucanny_hpc.store.folder import explained_write_errors
 
 logger = logging.getLogger(__name__)
 
@@ -46,23 +48,29 @@ def check_profile(profile: Profile, ledger: Ledger) -> None:
 
 
 @contextlib.contextmanager
-def supervised_jobs(profile: Profile, workers: int | None, state: Path) -> Iterator[Backend]:
+def supervised_jobs(
+    profile: Profile, workers: int | None, state: Path, make_room: Callable[[], None] = lambda: None
+) -> Iterator[Backend]:
     ledger = Ledger(state)
     with contextlib.ExitStack() as stack:
         stack.callback(ledger.remove_keys)
         key = _make_folders_and_key(profile, ledger)
         cluster = stack.enter_context(_scheduler(profile, key))
         client = stack.enter_context(Client(cluster, set_as_default=False))
-        stack.callback(_cancel_workers, ledger)
         scheduler = cluster.scheduler
         address = profile.scheduler_options.get("contact_address", scheduler.address)
+        batch = worker_batch(profile, ledger, f"tls://{address.split('://')[-1]}", key)
+        with explained_write_errors(state.parent):
+            ledger.record(batch.queue)
+        stack.callback(_cancel_workers, ledger.workers)
         pool = Pool(
-            ledger.worker_name,
+            batch,
             profile.job_count(workers),
-            submit=worker_batch(profile, ledger, f"tls://{address.split('://')[-1]}", key).submit,
             log_of=lambda job_id: worker_log(profile, ledger, job_id),
             connected_jobs=lambda: {_job_of(name) for name in list(scheduler.aliases)},
+            make_room=make_room,
         )
+        stack.callback(pool.close)
         logs = worker_log(profile, ledger, "").parent
         yield Backend(client, pool.supervise, advice=f"The workers' logs are in {logs}.")
 
@@ -112,8 +120,9 @@ def _scheduler(profile: Profile, key: Path) -> Iterator[SpecCluster]:
         yield cluster
 
 
-def _cancel_workers(ledger: Ledger) -> None:
+def _cancel_workers(workers: Queue) -> None:
     try:
-        commands.cancel_named(ledger.worker_name, wait=_CANCEL_WAIT)
-    except commands.SlurmError as error:
-        logger.warning("Jobs may be left: run `scancel --name=%s`. %s", ledger.worker_name, error)
+        workers.cancel_all(wait=_CANCEL_WAIT)
+    except SlurmError as error:
+        command = workers.how_to_cancel(f"--name={workers.name}")
+        logger.warning("Jobs may be left: run `%s`. %s", command, error)

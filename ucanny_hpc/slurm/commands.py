@@ -1,14 +1,25 @@
 """sbatch, squeue, sinfo and scancel."""
 
+import contextlib
 import os
+import re
 import subprocess
+import threading
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ucanny_hpc.errors import RunError
+from ucanny_hpc.slurm import reasons
 
 _TIMEOUT = 60
+_POLL_SECONDS = 0.2
+# A user's own filters and formats would hide or spare our jobs, and the others would turn a job
+# into many, or make sbatch wait for it. Other SBATCH_ variables serve where a profile is silent.
+_IGNORED_VARIABLES = re.compile(
+    r"(SQUEUE|SINFO|SCANCEL)_.*|SBATCH_(ARRAY_INX|WAIT)|(SBATCH|SLURM)_CLUSTERS"
+)
+_BUSY = re.compile(r"temporarily un|Unable to contact|timed out|backup in standby")
 _ENDED = {
     "BOOT_FAIL",
     "CANCELLED",
@@ -20,40 +31,29 @@ _ENDED = {
     "PREEMPTED",
     "TIMEOUT",
 }
-# Pending reasons that no amount of free nodes will clear, and what the user can do.
-_CURES = {
-    "PartitionDown": "choose another `queue`",
-    "PartitionInactive": "choose another `queue`",
-    "PartitionTimeLimit": "shorten `walltime`",
-    "MaxWallDurationPerJob": "shorten `walltime`",
-    "PartitionConfig": "ask for less, or choose another `queue`",
-    "PartitionNodeLimit": "ask for less, or choose another `queue`",
-    "PerJob": "ask for fewer `cores` or less `memory`",
-    "PerNode": "ask for fewer `cores` or less `memory`",
-    "BadConstraints": "correct `job-extra-directives`",
-    "InvalidAccount": "correct `account`",
-    "AccountNotAllowed": "correct `account`",
-    "InvalidQOS": "correct the --qos directive",
-    "QOSNotAllowed": "correct the --qos directive",
-    "DependencyNeverSatisfied": "remove the --dependency directive",
-    "launch failed requeued held": "check `log-directory` and `job-extra-directives`",
-}
 
 
 class SlurmError(RunError):
     """A SLURM command failed. The message is its own."""
 
 
+class Busy(SlurmError):
+    """SLURM is down or full, through no fault of the job."""
+
+
+class TooManyJobs(SlurmError):
+    """The user has as many jobs in the queue as the site allows."""
+
+
 @dataclass(frozen=True)
 class Job:
     id: str
-    name: str
     state: str
-    reason: str
     partition: str
     nodes: str
     time_left: str
     start: str
+    reason: str
 
     @property
     def ended(self) -> bool:
@@ -65,7 +65,7 @@ class Job:
         # A job that may use several partitions shows the reason of only one.
         if self.state != "PENDING" or "," in self.partition:
             return None
-        return next((cure for reason, cure in _CURES.items() if reason in self.reason), None)
+        return reasons.cure(self.reason)
 
 
 @dataclass(frozen=True)
@@ -73,81 +73,116 @@ class Partition:
     name: str
     state: str
     time_limit: str
+    job_size: str  # in nodes, as "1-infinite"
+
+    @property
+    def takes_one_node(self) -> bool:
+        return self.job_size.partition("-")[0] in ("0", "1")
 
 
-def _call(*command: str, script: str = "") -> str:
-    # These variables hold a user's own filters and formats, which would hide or spare our jobs.
-    environment = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.startswith(("SQUEUE_", "SINFO_", "SCANCEL_"))
-    }
+@dataclass(frozen=True)
+class Queue:
+    """The jobs of one name, on one cluster of the site. By default that is this node's own."""
+
+    name: str
+    cluster: str = ""
+    abandon: threading.Event = field(default_factory=threading.Event)  # ends a call that hangs
+
+    def submit(self, script: str, options: Iterable[str]) -> str:
+        """Queue a batch script and return the job's id."""
+        answer = self._call("sbatch", "--parsable", *options, script=script)
+        return answer[-1].split()[-1].split(";")[0]
+
+    def try_submit(self, script: str, options: Iterable[str]) -> None:
+        """Raise SlurmError if sbatch would reject the script."""
+        self._call("sbatch", "--test-only", *options, script=script)
+
+    def jobs(self, *, only_mine: bool = True) -> list[Job]:
+        """Return the jobs, oldest first. SLURM forgets ended ones within minutes."""
+        lines = self._call(
+            "squeue",
+            "--noheader",
+            "--all",
+            "--states=all",
+            "--sort=i",
+            *([f"--user={os.getuid()}"] if only_mine else []),
+            f"--name={self.name}",
+            "--format=%i|%T|%P|%N|%L|%S|%r",
+        )
+        return [Job(*line.split("|", 6)) for line in lines]
+
+    def alive(self) -> list[Job]:
+        return [job for job in self.jobs() if not job.ended]
+
+    def partitions(self) -> list[Partition]:
+        lines = self._call("sinfo", "--noheader", "--all", "--format=%R|%a|%l|%s")
+        return [Partition(*line.split("|")) for line in lines]
+
+    def cancel(self, job_id: str) -> None:
+        self._call("scancel", "--quiet", job_id)
+
+    def cancel_all(self, *, only_pending: bool = False, wait: float = 0) -> None:
+        """Cancel this user's jobs, and give them `wait` seconds to leave the queue."""
+        states = ["--state=PENDING"] if only_pending else []
+        self._call("scancel", "--quiet", f"--user={os.getuid()}", f"--name={self.name}", *states)
+        deadline = time.monotonic() + wait
+        pause = 0.1
+        while time.monotonic() < deadline and self.alive():
+            time.sleep(pause)
+            pause = min(1.5 * pause, 3)
+
+    def how_to_cancel(self, which: str) -> str:
+        """Return a command for the user."""
+        return " ".join(["scancel", *self._where, which])
+
+    @property
+    def _where(self) -> list[str]:
+        return [f"--clusters={self.cluster}"] if self.cluster else []
+
+    def _call(self, program: str, *arguments: str, script: str = "") -> list[str]:
+        output = _run([program, *self._where, *arguments], script, self.abandon)
+        # Asked about a cluster, squeue and sinfo name it first, even with --noheader.
+        return [line for line in output.splitlines() if line and not line.startswith("CLUSTER: ")]
+
+
+def _run(command: list[str], script: str, abandon: threading.Event) -> str:
     try:
-        result = subprocess.run(
+        process = subprocess.Popen(
             command,
-            input=script,
-            capture_output=True,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             text=True,
             errors="surrogateescape",
-            env=environment,
-            timeout=_TIMEOUT,
+            env={
+                k: value for k, value in os.environ.items() if not _IGNORED_VARIABLES.fullmatch(k)
+            },
             start_new_session=True,  # so that a second Ctrl-C does not stop scancel
         )
     except FileNotFoundError:
         raise SlurmError(
             f"There is no {command[0]} here. Run this on the cluster's login node."
         ) from None
-    except subprocess.TimeoutExpired:
-        raise SlurmError(f"{command[0]} gave no answer in {_TIMEOUT} s.") from None
-    if result.returncode:
-        raise SlurmError(result.stderr.strip() or f"{command[0]} failed without a message.")
-    return result.stdout
+    deadline, unsent = time.monotonic() + _TIMEOUT, script or None
+    with process, contextlib.ExitStack() as stack:
+        stack.callback(process.kill)
+        while True:
+            try:
+                output, errors = process.communicate(unsent, _POLL_SECONDS)
+                break
+            except subprocess.TimeoutExpired:
+                unsent = None
+                if abandon.is_set() or time.monotonic() > deadline:
+                    raise Busy(f"{command[0]} gave no answer in {_TIMEOUT} s.") from None
+    if process.returncode:
+        raise _error(errors.strip() or f"{command[0]} failed without a message.")
+    return output
 
 
-def submit(script: str, options: Iterable[str]) -> str:
-    """Queue a batch script and return the job's id."""
-    answer = _call("sbatch", "--parsable", *options, script=script)
-    return answer.split()[-1].split(";")[0]
-
-
-def try_submit(script: str, options: Iterable[str]) -> None:
-    """Raise SlurmError if sbatch would reject the script."""
-    _call("sbatch", "--test-only", *options, script=script)
-
-
-def jobs(*names: str, only_mine: bool = True) -> list[Job]:
-    """The jobs of these names, oldest first. SLURM forgets ended ones within minutes."""
-    lines = _call(
-        "squeue",
-        "--noheader",
-        "--all",
-        "--states=all",
-        "--sort=i",
-        *([f"--user={os.getuid()}"] if only_mine else []),
-        f"--name={','.join(names)}",
-        "--format=%i|%j|%T|%r|%P|%N|%L|%S",
-    )
-    return [Job(*line.split("|")) for line in lines.splitlines()]
-
-
-def partitions() -> list[Partition]:
-    lines = _call("sinfo", "--noheader", "--all", "--format=%R|%a|%l").splitlines()
-    return [Partition(*line.split("|")) for line in lines]
-
-
-def cancel(job_id: str) -> None:
-    _call("scancel", "--quiet", job_id)
-
-
-def cancel_named(name: str, *, only_pending: bool = False, wait: float = 0) -> None:
-    """Cancel this user's jobs of a name, and give them `wait` seconds to leave the queue."""
-    states = ["--state=PENDING"] if only_pending else []
-    _call("scancel", "--quiet", f"--user={os.getuid()}", f"--name={name}", *states)
-    deadline = time.monotonic() + wait
-    pause = 0.1
-    while time.monotonic() < deadline and not all(job.ended for job in jobs(name)):
-        time.sleep(pause)
-        pause = min(1.5 * pause, 3)
+def _error(message: str) -> SlurmError:
+    if "SubmitJob" in message:
+        return TooManyJobs(f"{message}\nThe site limits your queued jobs. {reasons.FEWER_JOBS}")
+    return Busy(message) if _BUSY.search(message) else SlurmError(message)
 
 
 def seconds(duration: str) -> float:

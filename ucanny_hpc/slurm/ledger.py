@@ -5,7 +5,8 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-from ucanny_hpc.slurm import commands
+from ucanny_hpc.slurm.commands import Queue, SlurmError
+from ucanny_hpc.store.array import write_atomically
 from ucanny_hpc.terminal import count, printable
 
 logger = logging.getLogger(__name__)
@@ -26,12 +27,21 @@ class Ledger:
         return f"ucanny-{hashlib.sha256(bytes(self.folder)).hexdigest()[:10]}"
 
     @property
-    def worker_name(self) -> str:
-        return f"{self.name}-worker"
+    def workers(self) -> Queue:
+        return self._queue("worker")
 
     @property
-    def driver_name(self) -> str:
-        return f"{self.name}-driver"
+    def drivers(self) -> Queue:
+        return self._queue("driver")
+
+    def _queue(self, role: str) -> Queue:
+        name = f"{self.name}-{role}"
+        record = self.folder / f"{name}.cluster"
+        return Queue(name, record.read_text() if record.exists() else "")
+
+    def record(self, queue: Queue) -> None:
+        """Note which of the site's clusters these jobs go to, before the first does."""
+        write_atomically(self.folder / f"{queue.name}.cluster", queue.cluster.encode())
 
     @property
     def driver_log(self) -> Path:
@@ -41,6 +51,9 @@ class Ledger:
     def ending(self) -> Path:
         """How a submitted run ended. Empty until its driver says."""
         return self.folder / "ending.txt"
+
+    def read_ending(self) -> str | None:
+        return self.ending.read_text(errors="replace") if self.ending.exists() else None
 
     @property
     def key_pointer(self) -> Path:
@@ -61,14 +74,13 @@ def clear_leftovers(state: Path) -> None:
         return
     ledger.remove_keys()
     try:
-        jobs = commands.jobs(ledger.worker_name, ledger.driver_name)
-        names = [job.name for job in jobs if not job.ended]
-        if workers := names.count(ledger.worker_name):
-            logger.warning("Cancelling %s left by an earlier run.", count(workers, "job"))
-            commands.cancel_named(ledger.worker_name)
-    except commands.SlurmError:  # the store may have been copied off its cluster
-        names = []
-    if ledger.driver_name not in names:
+        if workers := ledger.workers.alive():
+            logger.warning("Cancelling %s left by an earlier run.", count(len(workers), "job"))
+            ledger.workers.cancel_all()
+        drivers = ledger.drivers.alive()
+    except SlurmError:  # the store may have been copied off its cluster
+        drivers = []
+    if not drivers:
         ledger.ending.unlink(missing_ok=True)
 
 

@@ -3,13 +3,14 @@
 import logging
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from ucanny_hpc.errors import RunError
-from ucanny_hpc.slurm import commands
-from ucanny_hpc.slurm.commands import Job, SlurmError
+from ucanny_hpc.slurm.commands import Busy, Job, SlurmError, TooManyJobs
 from ucanny_hpc.slurm.ledger import quote_log
+from ucanny_hpc.slurm.scripts import Batch
 from ucanny_hpc.slurm.status import describe_pending
 
 logger = logging.getLogger(__name__)
@@ -27,52 +28,69 @@ class _Tracked:
 
 
 class Pool:
-    """Keeps `size` jobs queued or running.
+    """Keeps `size` jobs queued or running, from a thread, since SLURM can take minutes to answer.
 
     A setback is a look at the queue that finds jobs refused, or ended with no task finished since
     they started. After three in a row nothing is replaced, and the run ends with its last job.
+    `make_room` is called when the site's limit on jobs leaves no place for even one worker.
     """
 
     def __init__(
         self,
-        name: str,
+        batch: Batch,
         size: int,
-        submit: Callable[[], str],
         log_of: Callable[[str], Path],
         connected_jobs: Callable[[], set[str]],
+        make_room: Callable[[], None],
     ) -> None:
-        self._name = name
-        self._size = size
-        self._submit = submit
-        self._log_of = log_of
-        self._connected_jobs = connected_jobs
+        self._batch, self._queue, self._size = batch, batch.queue, size
+        self._log_of, self._connected_jobs, self._make_room = log_of, connected_jobs, make_room
         self._tracked: dict[str, _Tracked] = {}
         self._connected: set[str] = set()
-        self._progress = 0
-        self._setbacks = 0
+        self._finished_tasks = self._progress = self._setbacks = 0
         self._cause = ""
         self._said: set[str] = set()
         self._next_look = self._changed = self._answered = time.monotonic()
+        self._thread = ThreadPoolExecutor(1)
+        self._keeping: Future[None] | None = None
 
     def supervise(self, finished_tasks: int) -> None:
-        now = time.monotonic()
-        if finished_tasks > self._progress:
-            self._progress, self._setbacks = finished_tasks, 0
-        if (connected := self._connected_jobs()) != self._connected:
-            self._connected, self._changed = connected, now
-            self._next_look = min(self._next_look, now + 1)
-        if now < self._next_look:
-            return
-        self._next_look = now + min(max(1, (now - self._changed) / 4), LONGEST_PAUSE)
-        try:
-            jobs = {job.id: job for job in commands.jobs(self._name)}
-            self._answered = now
-            alive = self._drop_lost(jobs, now)
-        except SlurmError as error:
-            if not connected and now - self._answered > OUTAGE_LIMIT:
-                raise RunError(f"SLURM has stopped answering: {error}") from None
-            self._say(f"SLURM does not answer; trying again. {error}")
-            return
+        """Start the thread at the first call, and raise what has ended it."""
+        self._finished_tasks = finished_tasks
+        self._keeping = self._keeping or self._thread.submit(self._keep)
+        if self._keeping.done():
+            self._keeping.result()
+
+    def close(self) -> None:
+        self._queue.abandon.set()
+        self._thread.shutdown()
+
+    def _keep(self) -> None:
+        while not self._queue.abandon.is_set():
+            now = time.monotonic()
+            if (connected := self._connected_jobs()) != self._connected:
+                self._connected, self._changed = connected, now
+                self._next_look = min(self._next_look, now + 1)
+            if now >= self._next_look:
+                self._next_look = now + min(max(1, (now - self._changed) / 4), LONGEST_PAUSE)
+                try:
+                    self._look(now)
+                    self._answered = now
+                except SlurmError as error:
+                    if not connected and now - self._answered > OUTAGE_LIMIT:
+                        raise RunError(f"SLURM has stopped answering: {error}") from None
+                    self._say(f"SLURM does not answer; trying again. {error}")
+            self._queue.abandon.wait(0.5)
+
+    def _look(self, now: float) -> None:
+        jobs = {job.id: job for job in self._queue.jobs()}
+        if self._finished_tasks > self._progress:
+            self._progress, self._setbacks = self._finished_tasks, 0
+        for job in jobs.values():
+            # An sbatch that gave no answer may still have queued its job.
+            if job.state in ("PENDING", "RUNNING"):
+                self._tracked.setdefault(job.id, _Tracked(self._progress, now))
+        alive = self._drop_lost(jobs, now)
         self._report_waiting(alive)
         if self._setbacks < MAX_SETBACKS:
             self._fill(now)
@@ -87,7 +105,7 @@ class Pool:
             if job is None or job.ended:
                 fate = f"ended as {job.state}" if job else "left the queue"
             elif job.state == "RUNNING" and now - tracked.last_well > STARTUP_LIMIT:
-                commands.cancel(job_id)
+                self._queue.cancel(job_id)
                 fate = f"had no worker for {STARTUP_LIMIT} s"
             else:
                 if job.state != "RUNNING" or job_id in self._connected:
@@ -117,19 +135,24 @@ class Pool:
             self._say(f"Waiting for workers: {describe_pending(first)}.", once_for=first.reason)
 
     def _fill(self, now: float) -> None:
-        # A few at a time, so that a large pool does not hold up the driver.
-        while len(self._tracked) < self._size and time.monotonic() - now < 2:
+        # A few at a time, so that a large pool still has its lost jobs noticed.
+        deadline = time.monotonic() + 2
+        while len(self._tracked) < self._size and time.monotonic() < deadline:
             try:
-                self._tracked[self._submit()] = _Tracked(self._progress, now)
+                self._tracked[self._batch.submit()] = _Tracked(self._progress, now)
             except SlurmError as error:
-                # A limit on queued jobs is no failure while some of ours are in the queue.
+                # No refusal is a failure while some of our jobs are in the queue.
+                if isinstance(error, Busy) and not self._tracked:
+                    raise
                 self._say(f"SLURM refused a worker job: {error}")
                 if not self._tracked:
+                    if isinstance(error, TooManyJobs):
+                        self._make_room()
                     self._setbacks += 1
                     self._cause = f"SLURM refused the last one: {error}"
                 return
 
     def _say(self, message: str, once_for: str | None = None) -> None:
-        if (once_for or message) not in self._said:
+        if (once_for or message) not in self._said and not self._queue.abandon.is_set():
             self._said.add(once_for or message)
             logger.warning("%s", message)

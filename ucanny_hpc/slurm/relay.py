@@ -11,12 +11,11 @@ import math
 import os
 import signal
 import time
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ucanny_hpc.errors import InputError, RunError
-from ucanny_hpc.slurm import commands
-from ucanny_hpc.slurm.commands import SlurmError
+from ucanny_hpc.slurm.commands import Job, SlurmError, seconds
 from ucanny_hpc.slurm.ledger import Ledger, quote_log
 from ucanny_hpc.slurm.profile import Profile
 from ucanny_hpc.slurm.scripts import Batch, driver_batch
@@ -40,46 +39,49 @@ class Request:
     store: str
     profile: Profile
     plan_hash: str  # the plan is too long for a script, and can name code to run
-    overwrite: bool = False
+    replaces: int | None = None  # the stamp of the store to overwrite, whichever driver gets to it
     done_before: int | None = None  # samples in the store when the previous driver started
     idle_drivers: int = 0
 
     @classmethod
     def from_json(cls, text: str) -> "Request":
         values = json.loads(text)
-        return cls(**values | {"profile": Profile(**values["profile"])})
+        return cls(**values | {"profile": Profile.model_construct(**values["profile"])})
 
     @property
     def ledger(self) -> Ledger:
         return Ledger(state_folder(Path(self.store)))
 
     def batch(self, after: str | None = None) -> Batch:
-        return driver_batch(self.profile, self.ledger, DRIVER_MODULE, asdict(self), after)
+        values = vars(self) | {"profile": dict(self.profile)}
+        return driver_batch(self.profile, self.ledger, DRIVER_MODULE, values, after)
 
 
 def refuse_second_run(ledger: Ledger) -> None:
-    if queued := [job.id for job in commands.jobs(ledger.driver_name) if not job.ended]:
+    if ledger.folder.exists() and (queued := ledger.drivers.alive()):
         raise InputError(
-            f"A run on this store is already submitted, as job {queued[0]}. Wait for it, or stop "
-            f"it with `scancel {queued[0]}`."
+            f"A run on this store is already submitted, as job {queued[0].id}. Wait for it, or "
+            f"stop it with `{ledger.drivers.how_to_cancel(queued[0].id)}`."
         )
 
 
 def start(request: Request) -> str:
     """Queue the first driver and return its job's id. Needs the store's lock."""
-    ledger = request.ledger
+    ledger, batch = request.ledger, request.batch()
     ledger.driver_log.unlink(missing_ok=True)
     ledger.ending.write_text("")
-    job_id = request.batch().submit()
+    ledger.record(batch.queue)
+    job_id = batch.submit()
     time.sleep(1)  # SLURM needs a moment to give a reason
-    for job in commands.jobs(ledger.driver_name):
-        if job.cure:
-            commands.cancel(job_id)
-            ledger.ending.unlink()
-            raise InputError(
-                f"The driver's job cannot start in the partition {job.partition}: SLURM gives "
-                f"the reason {job.reason}. In the profile, {job.cure}."
-            )
+    with contextlib.suppress(SlurmError):  # the job is queued, and `status` gives its reason too
+        for job in batch.queue.jobs():
+            if job.cure:
+                batch.queue.cancel(job_id)
+                ledger.ending.unlink()
+                raise InputError(
+                    f"The driver's job cannot start in the partition {job.partition}: SLURM gives "
+                    f"the reason {job.reason}. In the profile, {job.cure}."
+                )
     return job_id
 
 
@@ -103,10 +105,10 @@ class Leg:
                 f"raise `memory` there. {quote_log(self._ledger.driver_log)}"
             )
         logger.warning("Driver job %s starts at %s.", self._job_id, time.strftime("%F %T"))
-        self._successor = replace(request, overwrite=False, done_before=done, idle_drivers=idle)
+        self._successor = replace(request, done_before=done, idle_drivers=idle)
         left = math.inf
         try:
-            left = commands.seconds(self._own_job().time_left)
+            left = seconds(self._own_job().time_left)
             self.queue_successor()
         except SlurmError as error:
             logger.warning("No successor is queued yet. %s", error)
@@ -119,6 +121,13 @@ class Leg:
             self._successor.batch(after=self._job_id).submit()
             self._queued = True
 
+    def give_up_successor(self) -> None:
+        """Leave its place in the queue to a worker. It is queued again at the hand-over."""
+        if self._queued:
+            self._ledger.drivers.cancel_all(only_pending=True)
+            self._queued = False
+            logger.warning("The successor makes room. If this driver is killed, submit again.")
+
     def is_out_of_time(self) -> bool:
         """Whether a SIGTERM came from the wall time, which an operator can shorten."""
         with contextlib.suppress(SlurmError):
@@ -130,10 +139,11 @@ class Leg:
         signal.alarm(0)
         with contextlib.suppress(OSError):  # on a full disk, `status` quotes the log instead
             self._ledger.ending.write_text(f"{ending}\nLog: {self._ledger.driver_log}")
-        commands.cancel_named(self._ledger.driver_name, only_pending=True)
+        with contextlib.suppress(SlurmError):  # then the successor starts, and finds the ending
+            self._ledger.drivers.cancel_all(only_pending=True)
 
-    def _own_job(self) -> commands.Job:
-        for job in commands.jobs(self._ledger.driver_name):
+    def _own_job(self) -> Job:
+        for job in self._ledger.drivers.jobs():
             if job.id == self._job_id:
                 return job
         raise SlurmError(f"squeue does not list job {self._job_id}.")

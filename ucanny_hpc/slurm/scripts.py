@@ -1,5 +1,6 @@
 """Batch scripts, from dask-jobqueue, with every path and name quoted."""
 
+import argparse
 import json
 import os
 import shlex
@@ -7,14 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ucanny_hpc.errors import InputError
+from ucanny_hpc.errors import InputError, RunError
 from ucanny_hpc.execution.security import ANY_LOOPBACK_PORT
 from ucanny_hpc.execution.signals import handlers_kept
 from ucanny_hpc.execution.versions import versions
-from ucanny_hpc.slurm import commands
-from ucanny_hpc.slurm.commands import seconds
+from ucanny_hpc.slurm.commands import Busy, Queue, SlurmError, TooManyJobs, seconds
 from ucanny_hpc.slurm.ledger import Ledger
-from ucanny_hpc.slurm.profile import VARIABLE, Profile
+from ucanny_hpc.slurm.profile import Profile
+from ucanny_hpc.slurm.profile_file import VARIABLE
 
 with handlers_kept():
     from dask_jobqueue.slurm import SLURMJob
@@ -34,21 +35,24 @@ _PRIVATE_SCRATCH = [
 
 @dataclass(frozen=True)
 class Batch:
-    """A script and the sbatch options that neither it nor the environment may override."""
+    """A script, where it goes, and sbatch's options, which outrank SBATCH_ variables."""
 
     profile: Profile
     script: str
+    queue: Queue
     options: list[str]
 
     def submit(self) -> str:
-        return commands.submit(self.script, self.options)
+        return self.queue.submit(self.script, self.options)
 
     def check(self) -> None:
         """Refuse at once a job that SLURM would reject, or would accept and never start."""
         try:
-            commands.try_submit(self.script, self.options)
-            partitions = commands.partitions()
-        except commands.SlurmError as error:
+            self.queue.try_submit(self.script, self.options)
+            partitions = self.queue.partitions()
+        except (Busy, TooManyJobs) as error:
+            raise RunError(f"SLURM takes no job at present:\n{error}") from None
+        except SlurmError as error:
             raise InputError(
                 f"SLURM rejects the profile's job:\n{error}\nCompare the profile with `sinfo`."
             ) from None
@@ -68,6 +72,11 @@ class Batch:
             raise InputError(
                 f"The partition {self.profile.queue} allows {longest}, so a job of "
                 f"{self.profile.walltime} would never start. Shorten `walltime` in the profile."
+            )
+        if plain and working and not any(partition.takes_one_node for partition in working):
+            raise InputError(
+                f"The partition {self.profile.queue} takes jobs of {working[0].job_size} nodes, "
+                "and these have one. Choose another `queue`, or use slurm/allocation.sbatch."
             )
 
 
@@ -106,11 +115,11 @@ def worker_batch(
         scratch, prologue = '"$scratch"', prologue + _PRIVATE_SCRATCH
     job = _job(
         profile,
-        ledger.worker_name,
+        ledger.workers.name,
         scheduler=shlex.quote(address),
         name='"job$SLURM_JOB_ID"',
         python=python,
-        worker_command="distributed.cli.dask_worker",
+        worker_command=profile.worker_command,
         job_script_prologue=prologue,
         worker_extra_args=[shlex.quote(argument) for argument in arguments],
         nanny=profile.nanny or profile.processes_per_job > 1,
@@ -119,7 +128,7 @@ def worker_batch(
         local_directory=scratch,
     )
     logs = _escape_log(worker_log(profile, ledger, "").parent)
-    return Batch(profile, job.job_script(), _options(ledger.worker_name, f"{logs}/worker-%j.log"))
+    return _batch(profile, job, job.job_script(), f"{logs}/worker-%j.log")
 
 
 def driver_batch(
@@ -127,18 +136,17 @@ def driver_batch(
 ) -> Batch:
     """A job that runs a module with `request` as JSON on its input, once the job `after` ends."""
     profile = profile.for_driver()
+    job = _job(profile, ledger.drivers.name)
     lines = [
         profile.shebang,
-        _job(profile, ledger.driver_name).job_header,
+        job.job_header,
         *profile.job_script_prologue,
         f"exec {_python(profile)} -m {module} <<'REQUEST'",
         json.dumps(request),
         "REQUEST\n",
     ]
-    options = _options(ledger.driver_name, _escape_log(ledger.driver_log))
-    if after:
-        options.append(f"--dependency=afterany:{after}")
-    return Batch(profile, "\n".join(lines), options)
+    dependency = [f"--dependency=afterany:{after}"] if after else []
+    return _batch(profile, job, "\n".join(lines), _escape_log(ledger.driver_log), *dependency)
 
 
 def _job(profile: Profile, job_name: str, **worker: Any) -> SLURMJob:
@@ -167,15 +175,31 @@ def _gpu_directives(profile: Profile) -> list[str]:
     return [directive] if profile.gpus and not skipped else []
 
 
-def _options(name: str, log: str) -> list[str]:
+def _batch(profile: Profile, job: SLURMJob, script: str, log: str, *more: str) -> Batch:
+    # The directives are repeated as options, since a variable would override them in the script.
+    cluster, options = _split_cluster(job.job_header)
+    options += [f"--job-name={job.job_name}", f"--output={log}", f"--error={log}"]
     # Lost jobs are replaced here. One that SLURM requeued too would run twice.
-    return [
-        f"--job-name={name}",
-        f"--output={log}",
-        f"--error={log}",
-        "--open-mode=append",
-        "--no-requeue",
-    ]
+    options += ["--open-mode=append", "--no-requeue", *more]
+    return Batch(profile, script, Queue(job.job_name, cluster), options)
+
+
+def _split_cluster(header: str) -> tuple[str, list[str]]:
+    """Return the cluster that sbatch would send a script to, and the script's other options."""
+    parser = argparse.ArgumentParser(add_help=False, exit_on_error=False)
+    inherited = os.environ.get("SLURM_CLUSTERS") or os.environ.get("SBATCH_CLUSTERS", "")
+    parser.add_argument("-M", "--clusters", default=inherited)
+    try:
+        lines = (line.removeprefix("#SBATCH") for line in header.splitlines())
+        chosen, options = parser.parse_known_args(shlex.split("\n".join(lines), comments=True))
+    except (ValueError, argparse.ArgumentError) as error:
+        raise InputError(f"Correct `job-extra-directives` in the profile: {error}.") from None
+    if "," in chosen.clusters or chosen.clusters == "all":
+        raise InputError(
+            f"A run's jobs go to one cluster, not to {chosen.clusters}. Name one with "
+            "--clusters=NAME under `job-extra-directives` in the profile."
+        )
+    return chosen.clusters, options
 
 
 def _python(profile: Profile) -> str:

@@ -4,17 +4,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from ucanny_hpc.slurm import commands
+from ucanny_hpc.slurm import reasons
 from ucanny_hpc.slurm.commands import Job, SlurmError
 from ucanny_hpc.slurm.ledger import Ledger, quote_log
 from ucanny_hpc.store.folder import state_folder
 
-_MEANINGS = {
-    "Priority": "other jobs go first",
-    "Resources": "no nodes are free",
-    "Dependency": "another job must end first",
-    "None": "just queued",
-}
 _IDS_SHOWN = 8
 
 
@@ -37,10 +31,10 @@ def read_activity(store: Path) -> Activity:
     ledger = Ledger(state_folder(store))
     if not ledger.folder.exists():
         return Activity(ledger)
-    ending = ledger.ending.read_text(errors="replace") if ledger.ending.exists() else None
+    ending = ledger.read_ending()
     try:
-        drivers = commands.jobs(ledger.driver_name, only_mine=False)
-        workers = commands.jobs(ledger.worker_name, only_mine=False)
+        drivers = ledger.drivers.jobs(only_mine=False)
+        workers = ledger.workers.jobs(only_mine=False)
     except SlurmError as error:
         under_way = ending == "" or ledger.key_pointer.exists()
         return Activity(ledger, ending=ending, outage=str(error) if under_way else None)
@@ -48,7 +42,7 @@ def read_activity(store: Path) -> Activity:
 
 
 def describe_pending(job: Job) -> str:
-    meaning = f"it cannot start, so {job.cure}" if job.cure else _MEANINGS.get(job.reason)
+    meaning = f"it cannot start, so {job.cure}" if job.cure else reasons.meaning(job.reason)
     start = f", expected to start at {job.start}" if job.start[0].isdigit() else ""
     return f"pending in {job.partition} for {job.reason}{f' ({meaning})' if meaning else ''}{start}"
 

@@ -17,7 +17,8 @@ from ucanny_hpc.settings.sweep import Case, Plan
 from ucanny_hpc.slurm import relay
 from ucanny_hpc.slurm.backend import check_profile, supervised_jobs
 from ucanny_hpc.slurm.ledger import clear_leftovers
-from ucanny_hpc.slurm.profile import profile_for
+from ucanny_hpc.slurm.profile_file import profile_for
+from ucanny_hpc.store.array import METADATA
 from ucanny_hpc.store.attributes import require_same_study
 from ucanny_hpc.store.folder import claim, explained_write_errors, store_path
 from ucanny_hpc.store.group import find_group, is_sweep
@@ -28,6 +29,7 @@ from ucanny_hpc.terminal import count, printable
 
 _PLAN = "plan.json"
 _LOCK_WAIT = 120  # a network file system can be slow to free the lock of a lost node
+_OUT_OF_MEMORY = "The driver ran out of memory. Raise `memory` under `driver` in the profile."
 _STOPPED = "The submitted run was cancelled. Finished samples are kept: submit it again to resume."
 
 
@@ -45,7 +47,8 @@ def submit(plan: Plan, store: str | os.PathLike[str], *, overwrite: bool = False
     ]
     text = json.dumps(cases).encode()
     profile = profile_for(plan.settings)
-    request = relay.Request(str(folder), profile, hashlib.sha256(text).hexdigest(), overwrite)
+    replaces = _stamp(folder) if overwrite else None
+    request = relay.Request(str(folder), profile, hashlib.sha256(text).hexdigest(), replaces)
     ledger = request.ledger
     check_profile(request.profile, ledger)
     request.batch().check()
@@ -71,6 +74,8 @@ def _check_study(plan: Plan, folder: Path, overwrite: bool) -> None:
 
 def drive(request: relay.Request) -> int:
     """Be one driver job of a submitted run. Return its exit status."""
+    if request.ledger.read_ending():  # the last driver ended the run, but could not cancel this one
+        return 0
     leg = relay.Leg(request)
     try:
         try:
@@ -86,6 +91,8 @@ def drive(request: relay.Request) -> int:
             leg.queue_successor()
             print("The wall time is nearly over, so the next driver takes over.", file=sys.stderr)
             return 0
+    except MemoryError:
+        return _conclude(leg, _OUT_OF_MEMORY, 1)
     except UcannyError as error:
         return _conclude(leg, f"The submitted run failed. {error}", 1)
     except Exception as error:
@@ -111,7 +118,7 @@ def _execute(request: relay.Request, leg: relay.Leg) -> int:
 
     @contextlib.contextmanager
     def backend(state: Path) -> Iterator[Backend]:
-        with supervised_jobs(profile, workers, state) as jobs:
+        with supervised_jobs(profile, workers, state, leg.give_up_successor) as jobs:
             try:
                 yield jobs
             except Stopped:
@@ -121,7 +128,16 @@ def _execute(request: relay.Request, leg: relay.Leg) -> int:
                 raise
 
     site = Site(profile.total_cores(workers), backend)
-    return len(execute(plan, request.store, site, overwrite=request.overwrite).failed)
+    overwrite = request.replaces is not None and request.replaces == _stamp(Path(request.store))
+    return len(execute(plan, request.store, site, overwrite=overwrite).failed)
+
+
+def _stamp(store: Path) -> int | None:
+    """Return a number that changes when a store is replaced."""
+    try:
+        return (store / METADATA).stat().st_mtime_ns
+    except OSError:
+        return None
 
 
 def _samples_done(store: Path) -> int:
