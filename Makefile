@@ -1,8 +1,9 @@
 # Each target first sets up what it needs in .venv, with only Python 3.11 or later.
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
-.PHONY: demo test lint reproduce validate benchmark
+.PHONY: demo test test-slow lint reproduce validate benchmark
 
 demo: .venv/installed
 	$(BIN)/python workflows/example_image.py output/example.tif
@@ -10,7 +11,10 @@ demo: .venv/installed
 	$(BIN)/ucanny report output/example.zarr -o output/example.html
 
 test: .venv/installed-test
-	$(BIN)/pytest
+	$(PYTEST) -m "not (gpu or slurm or slow)"
+
+test-slow: .venv/installed-test .venv/installed-cuda13
+	$(PYTEST) -m "gpu or slurm or slow"
 
 lint: .venv/installed-lint .venv/installed-test
 	$(BIN)/ruff check .

@@ -3,6 +3,15 @@ import pytest
 
 from ucanny_hpc import cli
 
+GROUP_OF_FIXTURE = {"cluster": "slurm", "shared_cluster": "slurm", "browser": "slow"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for fixture in GROUP_OF_FIXTURE.keys() & item.fixturenames:
+            item.add_marker(GROUP_OF_FIXTURE[fixture])
+
 
 @pytest.fixture
 def discs():

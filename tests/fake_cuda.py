@@ -1,6 +1,8 @@
 """Stands in for CUDA, to test who gets which GPU. The samples come from the CPU."""
 
 import contextlib
+import importlib.machinery
+import importlib.util
 import os
 import threading
 import types
@@ -9,6 +11,9 @@ from dataclasses import replace
 from ucanny_hpc.trials.gpu.devices import own_gpu
 from ucanny_hpc.trials.mixing import make_trials
 
+# In sys.modules, this makes the extra seem installed.
+EXTRA = importlib.util.module_from_spec(importlib.machinery.ModuleSpec("numba_cuda", None))
+
 
 class FakeCuda(types.ModuleType):
     """The little of `numba.cuda` that chooses among the GPUs of CUDA_VISIBLE_DEVICES."""
@@ -16,11 +21,16 @@ class FakeCuda(types.ModuleType):
     def __init__(self, on_slice):
         super().__init__("numba.cuda")
         self._on_slice, self._thread = on_slice, threading.local()
+        self.runtime = types.SimpleNamespace(get_version=lambda: (13, 0))
+        self.capability = (9, 0)
 
     @property
     def gpus(self):
         names = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")
-        return [self._current(name) for name in names if name]
+        gpus = [self._current(name) for name in names if name]
+        for gpu in gpus:
+            gpu.compute_capability = self.capability
+        return gpus
 
     @contextlib.contextmanager
     def _current(self, name):

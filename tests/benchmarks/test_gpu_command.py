@@ -75,6 +75,7 @@ def rehearse(**variables):
     return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
 
 
+@pytest.mark.gpu
 def test_the_command_runs_under_the_simulator():
     result = rehearse(NUMBA_ENABLE_CUDASIM="1")
     assert result.returncode == 0, result.stderr

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import numba
-from fake_cuda import FakeCuda
+from fake_cuda import EXTRA, FakeCuda
 
 from ucanny_hpc.execution import tasks
 
@@ -21,5 +21,6 @@ def _record(gpu, start, stop):
         time.sleep(0.1)
 
 
+sys.modules["numba_cuda"] = EXTRA
 numba.cuda = sys.modules["numba.cuda"] = FakeCuda(_record)
 tasks.make_trials = numba.cuda.make_trials

@@ -10,6 +10,7 @@ import pytest
 from ucanny_hpc.trials.gpu.devices import NoGpu, gpu_count
 
 pytest.importorskip("numba_cuda")
+pytestmark = pytest.mark.gpu
 
 HERE = Path(__file__).parent
 

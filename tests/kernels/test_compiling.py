@@ -51,6 +51,7 @@ def test_a_damaged_or_unwritable_cache_does_no_harm(tmp_path):
     assert run(DRAW, NUMBA_CACHE_DIR=str(entry / "not a folder")) == (answer, True)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="compiles for another x86 processor")
 def test_a_node_with_only_avx2_gives_the_same_bits():
     older = {

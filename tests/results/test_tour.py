@@ -4,9 +4,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 TOUR = Path(__file__).parents[2] / "workflows/tour.ipynb"
 
 
+@pytest.mark.slow
 def test_the_tour_runs_and_shows_every_plot(tmp_path):
     executed = tmp_path / "executed.ipynb"
     command = [Path(sys.executable).with_name("jupyter-execute"), TOUR, f"--output={executed}"]

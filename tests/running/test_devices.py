@@ -8,7 +8,7 @@ import threading
 
 import numba
 import pytest
-from fake_cuda import FakeCuda
+from fake_cuda import EXTRA, FakeCuda
 from small_runs import SETTINGS, files, flags, plain, run
 
 import ucanny_hpc
@@ -28,7 +28,9 @@ def gpus(monkeypatch):
         cuda = FakeCuda(on_slice)
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", names)
         monkeypatch.setattr(numba, "cuda", cuda, raising=False)
+        monkeypatch.setitem(sys.modules, "numba_cuda", EXTRA)
         monkeypatch.setattr(tasks, "make_trials", cuda.make_trials)
+        return cuda
 
     return show
 
@@ -66,6 +68,16 @@ def test_too_few_gpus_leave_the_store_alone(
     assert files(tmp_path / "old.zarr") == before and not (tmp_path / "new.zarr").exists()
 
 
+def test_a_card_that_cuda_13_has_dropped_is_sent_to_cuda_12(discs, tmp_path, gpus):
+    cuda = gpus("0,1")
+    cuda.capability = (7, 0)
+    with pytest.raises(InputError, match=r"too old for CUDA 13.*\[cuda12\]"):
+        run(discs, tmp_path / "a.zarr", device="cuda")
+    cuda.runtime.get_version = lambda: (12, 9)
+    assert run(discs, tmp_path / "a.zarr", device="cuda").done.all()
+
+
+@pytest.mark.gpu
 def test_the_real_driver_with_no_gpu_gives_one_line(image, tmp_path):
     environment = os.environ | {"CUDA_VISIBLE_DEVICES": "", "NUMBA_ENABLE_CUDASIM": "0"}
     command = [sys.executable, "-m", "ucanny_hpc", "run", image, "-o", tmp_path / "a.zarr"]

@@ -97,6 +97,17 @@ def test_a_partition_of_wide_jobs_is_refused(scenario):
     scenario.failure("run", exit_status=2)
 
 
+def test_drained_nodes_are_waited_for(scenario, local_result):
+    scenario.call("scontrol", "update", "Node=n[1-3]", "State=DRAIN", "Reason=maintenance")
+    try:
+        run = scenario.ucanny("run")
+        eventually(lambda: "DRAINED" in run.log.read_text() or run.poll())
+    finally:
+        scenario.call("scontrol", "update", "Node=n[1-3]", "State=RESUME")
+    scenario.finish(run)
+    assert_same_bits(scenario.store, local_result)
+
+
 @pytest.mark.parametrize("reason", ["InvalidAccount", "PartitionNodeLimit"])
 def test_a_reason_that_can_pass_is_waited_out(scenario, local_result, reason):
     # Other releases of SLURM give these to sound jobs, so squeue's word is replaced.

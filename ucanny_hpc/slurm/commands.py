@@ -4,9 +4,9 @@ import contextlib
 import os
 import re
 import subprocess
+import tempfile
 import threading
 import time
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ucanny_hpc.errors import RunError
@@ -16,9 +16,7 @@ _TIMEOUT = 60
 _POLL_SECONDS = 0.2
 # A user's own filters and formats would hide or spare our jobs, and the others would turn a job
 # into many, or make sbatch wait for it. Other SBATCH_ variables serve where a profile is silent.
-_IGNORED_VARIABLES = re.compile(
-    r"(SQUEUE|SINFO|SCANCEL)_.*|SBATCH_(ARRAY_INX|WAIT)|(SBATCH|SLURM)_CLUSTERS"
-)
+_IGNORED = re.compile(r"(SQUEUE|SINFO|SCANCEL)_.*|SBATCH_(ARRAY_INX|WAIT)|(SBATCH|SLURM)_CLUSTERS")
 _BUSY = re.compile(r"temporarily un|Unable to contact|timed out|backup in standby")
 _ENDED = {
     "BOOT_FAIL",
@@ -88,14 +86,20 @@ class Queue:
     cluster: str = ""
     abandon: threading.Event = field(default_factory=threading.Event)  # ends a call that hangs
 
-    def submit(self, script: str, options: Iterable[str]) -> str:
+    def submit(self, script: str, options: list[str]) -> str:
         """Queue a batch script and return the job's id."""
         answer = self._call("sbatch", "--parsable", *options, script=script)
         return answer[-1].split()[-1].split(";")[0]
 
-    def try_submit(self, script: str, options: Iterable[str]) -> None:
+    def try_submit(self, script: str, options: list[str]) -> None:
         """Raise SlurmError if sbatch would reject the script."""
-        self._call("sbatch", "--test-only", *options, script=script)
+        try:
+            self._call("sbatch", "--test-only", *options, script=script)
+        except SlurmError as error:
+            if "node configuration is not available" not in str(error):
+                raise
+            # The test says this of drained nodes too, for which a real job would wait.
+            self.cancel(self.submit(script, [*options, "--hold"]))
 
     def jobs(self, *, only_mine: bool = True) -> list[Job]:
         """Return the jobs, oldest first. SLURM forgets ended ones within minutes."""
@@ -146,37 +150,37 @@ class Queue:
 
 
 def _run(command: list[str], script: str, abandon: threading.Event) -> str:
-    try:
-        process = subprocess.Popen(
-            command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-            errors="surrogateescape",
-            env={
-                k: value for k, value in os.environ.items() if not _IGNORED_VARIABLES.fullmatch(k)
-            },
-            start_new_session=True,  # so that a second Ctrl-C does not stop scancel
-        )
-    except FileNotFoundError:
-        raise SlurmError(
-            f"There is no {command[0]} here. Run this on the cluster's login node."
-        ) from None
-    deadline, unsent = time.monotonic() + _TIMEOUT, script or None
-    with process, contextlib.ExitStack() as stack:
+    environment = {k: value for k, value in os.environ.items() if not _IGNORED.fullmatch(k)}
+    with contextlib.ExitStack() as stack:
+        # Not a pipe, since `communicate` sends no more input once it has timed out.
+        source = stack.enter_context(tempfile.TemporaryFile())
+        source.write(os.fsencode(script))
+        source.seek(0)
+        try:
+            process = subprocess.Popen(
+                command,
+                stdin=source,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                text=True,
+                errors="surrogateescape",
+                env=environment,
+                start_new_session=True,  # so that a second Ctrl-C does not stop scancel
+            )
+        except FileNotFoundError:
+            raise SlurmError(
+                f"There is no {command[0]} here. Run this on the cluster's login node."
+            ) from None
+        stack.enter_context(process)
         stack.callback(process.kill)
-        while True:
-            try:
-                output, errors = process.communicate(unsent, _POLL_SECONDS)
-                break
-            except subprocess.TimeoutExpired:
-                unsent = None
-                if abandon.is_set() or time.monotonic() > deadline:
-                    raise Busy(f"{command[0]} gave no answer in {_TIMEOUT} s.") from None
-    if process.returncode:
-        raise _error(errors.strip() or f"{command[0]} failed without a message.")
-    return output
+        deadline = time.monotonic() + _TIMEOUT
+        while not abandon.is_set() and time.monotonic() < deadline:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                output, errors = process.communicate(timeout=_POLL_SECONDS)
+                if process.returncode:
+                    raise _error(errors.strip() or f"{command[0]} failed without a message.")
+                return output
+    raise Busy(f"{command[0]} gave no answer in {_TIMEOUT} s.")
 
 
 def _error(message: str) -> SlurmError:

@@ -58,7 +58,7 @@ class Request:
 
 
 def refuse_second_run(ledger: Ledger) -> None:
-    if ledger.folder.exists() and (queued := ledger.drivers.alive()):
+    if queued := ledger.drivers.alive():
         raise InputError(
             f"A run on this store is already submitted, as job {queued[0].id}. Wait for it, or "
             f"stop it with `{ledger.drivers.how_to_cancel(queued[0].id)}`."

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from xarray.backends import BackendArray
+from xarray.backends import BackendArray, BackendEntrypoint
 from xarray.core import indexing
 
 from ucanny_hpc.errors import InputError
@@ -55,12 +55,26 @@ def read_study(data: xr.Dataset) -> Study:
 
 
 def _dataset(case: Case) -> xr.Dataset:
+    return xr.open_dataset(case.folder, engine=_Engine, case=case)
+
+
+class _Engine(BackendEntrypoint):
+    """Through this, xarray caches what is read, and copies it before a change."""
+
+    def open_dataset(
+        self, filename_or_obj: Any, *, drop_variables: Any = None, case: Any = None
+    ) -> xr.Dataset:
+        return _lazy_dataset(case)
+
+
+def _lazy_dataset(case: Case) -> xr.Dataset:
     variables = {}
     for name, array in case.arrays.items():
         attributes = dict(members(case.group)[name]["attributes"])
         masked = attributes.pop("_FillValue", None) is not None
+        lazy = indexing.LazilyIndexedArray(_StoredArray(case, array, masked))
         # xarray needs the coordinates at once, to index by them.
-        values = array.read() if array.dimensions == (name,) else _lazy(case, array, masked)
+        values = array.read() if array.dimensions == (name,) else lazy
         encoding = {
             "chunks": array.chunks,
             "preferred_chunks": dict(zip(array.dimensions, array.chunks, strict=True)),
@@ -69,13 +83,6 @@ def _dataset(case: Case) -> xr.Dataset:
     data = xr.Dataset(variables, attrs=case.attributes)
     data.encoding["source"] = str(case.folder)
     return data
-
-
-def _lazy(case: Case, array: Array, masked: bool) -> Any:
-    """Wrap an array as `xarray.open_dataset` does, which takes several times longer over it."""
-    lazy: Any = indexing.LazilyIndexedArray(_StoredArray(case, array, masked))
-    lazy = indexing.CopyOnWriteArray(lazy)
-    return indexing.MemoryCachedArray(lazy)
 
 
 class _StoredArray(BackendArray):

@@ -9,7 +9,11 @@ from collections.abc import Iterator
 
 from ucanny_hpc.errors import RunError
 
-_INSTALL = "In a clone of ucanny_hpc, run pip install '.[cuda13]', or '.[cuda12]' for CUDA 12."
+_INSTALL = (
+    "In a clone of ucanny_hpc, run pip install '.[cuda13]', or '.[cuda12]' for a V100 or an older "
+    "card, or a driver of CUDA 12."
+)
+_OLDEST_FOR_CUDA_13 = (7, 5)  # compute capability
 
 _thread = threading.local()
 
@@ -31,6 +35,13 @@ def gpu_count() -> int:
 
     available = cuda.is_available()
     if available and (count := len(cuda.gpus)):
+        if cuda.runtime.get_version() >= (13, 0) and any(
+            gpu.compute_capability < _OLDEST_FOR_CUDA_13 for gpu in cuda.gpus
+        ):
+            raise NoGpu(
+                f"A GPU on {node} is too old for CUDA 13 to compile for. In a new environment, "
+                "run pip install '.[cuda12]', or leave that GPU out of CUDA_VISIBLE_DEVICES."
+            )
         return count
     if not available and cuda.cuda_error() is None:
         raise NoGpu(f"CUDA's compiler, NVVM, is not installed on {node}. {_INSTALL}")
