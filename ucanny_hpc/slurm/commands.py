@@ -98,8 +98,9 @@ class Queue:
         except SlurmError as error:
             if "node configuration is not available" not in str(error):
                 raise
-            # The test says this of drained nodes too, for which a real job would wait.
-            self.cancel(self.submit(script, [*options, "--hold"]))
+            # The test says this of drained nodes too, for which a real job, here empty, waits.
+            silent = ["--output=/dev/null", "--error=/dev/null"]
+            self.cancel(self.submit("#!/bin/sh\n", options + silent))
 
     def jobs(self, *, only_mine: bool = True) -> list[Job]:
         """Return the jobs, oldest first. SLURM forgets ended ones within minutes."""
