@@ -70,6 +70,7 @@ def test_a_review_rejects_objects_of_its_own_store_alone(tree, tmp_path):
         estimates(write_specimen(tmp_path / "b.zarr", SIZES, NAMES, closing=2), review=file)
     for text, message in (
         (f"study,layer\n{study(tree, 'case0')},10", "line 2: its image has no layer 10"),
+        (f"study,layer\n{study(tree, 'case0')},1\nTotal,1", "line 3: 'Total' is no study"),
         ("image,layer\na.tif,1", "study and layer"),
     ):
         file.write_text(text)

@@ -1,6 +1,7 @@
 """Which objects a user leaves out, by condition or by review, and why."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
@@ -12,7 +13,7 @@ import numpy as np
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.parsing import fold, to_integer, user_path
 from ucanny_hpc.results.conditions import Condition
-from ucanny_hpc.results.objects import MeasuredImage
+from ucanny_hpc.results.objects import STUDY_FORM, MeasuredImage
 from ucanny_hpc.results.sheets import read_sheet
 from ucanny_hpc.terminal import count
 
@@ -59,15 +60,17 @@ class Choice:
         )
         foreign = 0
         for line, row in rows.items():
-            study = fold(row["study"])
+            study, where = fold(row["study"]), f"{file}, line {line}"
+            if not re.fullmatch(STUDY_FORM, study):
+                raise InputError(
+                    f"{where}: {row['study']!r} is no study. One is like s3f9a2c41d07e."
+                )
             try:
                 layer = to_integer(row["layer"])
-                if not study:
-                    raise InputError("it names no study")
-                if study in layers and layer not in layers[study]:
-                    raise InputError(f"its image has no layer {layer}")
             except InputError as error:
-                raise InputError(f"{file}, line {line}: {error}.") from None
+                raise InputError(f"{where}, column layer: {error}.") from None
+            if study in layers and layer not in layers[study]:
+                raise InputError(f"{where}: its image has no layer {layer}.")
             foreign += study not in layers
             reason = " ".join(row.get("reason", "").split())
             self._rejected[study][layer] = "rejected in review" + f" ({reason})" * bool(reason)

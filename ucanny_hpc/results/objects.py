@@ -19,6 +19,7 @@ from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.store.reading import read_settings
 
 Column = tuple[np.ndarray, str]  # a value for each object, and their units
+STUDY_FORM = "s[0-9a-f]{12}"
 
 
 def length_power(measure: str) -> int:

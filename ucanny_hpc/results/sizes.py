@@ -100,6 +100,11 @@ def _notes(figures: SizeFigures) -> list[str]:
             f"The figures rest in effect on {count(round(figures.effective_objects), 'object')}, "
             "so the intervals may be too narrow, above all those of sd, d10 and d90."
         )
+    if specimen.diameters is not None:
+        notes.append(
+            "By volume, large objects too rare to have been seen may raise mean, sd and d90 beyond "
+            "their intervals. d10 and d50 are safer."
+        )
     if (largest := specimen.counts.max()) > LARGE_CORRECTION:
         notes.append(
             f"One object stands for {largest:.0f}, since the frame would cut most of its size. "

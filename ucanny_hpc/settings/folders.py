@@ -6,7 +6,7 @@ from ucanny_hpc.errors import InputError
 
 IMAGE_SUFFIXES = (
     *(".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp", ".npy", ".dcm", ".dm3", ".dm4"),
-    *(".mrc", ".mrcs", ".czi", ".nd2", ".lif", ".emd", ".emi"),
+    *(".mrc", ".mrcs", ".czi", ".nd2", ".lif", ".emd", ".emi", ".nii", ".nii.gz"),
 )
 ZARR_MARKERS = ("zarr.json", ".zgroup", ".zarray")
 # Near the start of every picture that this package writes, so that none is taken for an image.
@@ -41,7 +41,7 @@ def _visible(folder: Path) -> list[Path]:
 
 
 def _own_images(folder: Path) -> list[Path]:
-    files = (path for path in _visible(folder) if path.suffix.lower() in IMAGE_SUFFIXES)
+    files = (path for path in _visible(folder) if path.name.lower().endswith(IMAGE_SUFFIXES))
     return [file for file in files if file.is_file() and not _is_own_picture(file)]
 
 
