@@ -89,6 +89,35 @@ def test_errors_match_the_scatter_of_repeated_runs(batch_size):
         assert stated == pytest.approx(result[name].std(), rel=0.15)
 
 
+def jumping(share, runs, batches, is_stratified):
+    """Normal values in batches of 100, of which a share are 30 higher."""
+    rng, shape = np.random.default_rng(9), (2, runs, batches, 100)
+    strata = rng.permuted(np.broadcast_to(np.arange(100), shape), axis=-1)
+    draws = (strata + rng.random(shape)) / 100 if is_stratified else rng.random(shape)
+    return (norm.ppf(draws[0]) + 30 * (draws[1] < share)).reshape(runs, -1)
+
+
+@pytest.mark.parametrize("interval", ["symmetric", "shortest"])
+@pytest.mark.parametrize("is_stratified", [False, True])
+@pytest.mark.parametrize("share", [0, 0.01, 0.025, 0.035])
+def test_errors_of_the_ends_hold_where_a_few_samples_jump(share, is_stratified, interval):
+    result = describe(jumping(share, 150, 100, is_stratified), interval=interval)
+    for end in "lower", "upper":
+        assert np.median(result[f"{end}_error"]) == pytest.approx(result[end].std(), rel=0.25)
+
+
+def test_an_end_that_could_lie_on_either_side_of_a_jump_is_not_stable():
+    # u is about 5, so one digit allows 0.5, and the upper end is either 3 or 27.
+    assert is_stable(describe(jumping(0.025, 20, 2000, False)), 2000, 1).mean() <= 0.1
+    assert is_stable(describe(jumping(0.015, 20, 200, False)), 200, 1).all()
+
+
+def test_a_tied_end_has_no_error_whichever_batches_are_kept():
+    values = np.random.default_rng(10).integers(0, 3, (5, 3000)).astype(float)
+    result = describe(values)
+    np.testing.assert_equal([result["lower_error"], result["upper_error"]], 0)
+
+
 def test_batches_give_the_smaller_error_of_a_hypercube():
     design = qmc.LatinHypercube(400, rng=6)
     runs = np.hstack([norm.ppf(design.random(100).T) for _ in range(10)])

@@ -5,14 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from ucanny_hpc.stats.intervals import Tails, coverage_interval, spare_count
+from ucanny_hpc.stats.intervals import Tails, spare_count
 from ucanny_hpc.stats.moments import (
     FEWEST_BATCHES,
     centre,
     divide,
     error_between_groups,
     group_starts,
-    standard_deviation,
     sum_of_squares,
 )
 
@@ -47,7 +46,7 @@ def describe(
     bounds = group_bounds(batch)
     if inputs is None:
         inputs = np.empty((0, batch.size))
-    held = 2 * int(spare_count(batch.size, coverage)) + np.diff(bounds).max() + 16 * len(bounds)
+    held = 4 * int(spare_count(batch.size, coverage)) + np.diff(bounds).max() + 16 * len(bounds)
     parts = [
         _describe_some(read, quantities, bounds, coverage, interval, inputs)
         for quantities in slices(quantity_count, HELD_VALUES // held)
@@ -102,28 +101,30 @@ def _describe_some(
     groups = []
     for block in _blocks(bounds, quantities.stop - quantities.start):
         values = read(quantities, slice(block[0], block[-1]))
-        tails.add(values)
+        tails.add(values, len(groups) + np.repeat(range(len(block) - 1), np.diff(block)))
         for start, stop in pairwise(block):
             group = values[:, start - block[0] : stop - block[0]]
             draws = inputs[:, start:stop] - input_origin
-            groups.append(_describe_group(group, draws, coverage, interval))
-    pooled = _pool({name: np.stack([group[name] for group in groups], -1) for name in groups[0]})
+            groups.append(_describe_group(group, draws))
+    stacked = {name: np.stack([group[name] for group in groups], -1) for name in groups[0]}
     lower, upper, attained = tails.interval(interval)
-    return pooled | {"lower": lower, "upper": upper, "coverage_attained": attained}
+    lower_error, upper_error = tails.errors(interval, stacked["count"])
+    return _pool(stacked) | {
+        "lower_error": lower_error,
+        "upper_error": upper_error,
+        "lower": lower,
+        "upper": upper,
+        "coverage_attained": attained,
+    }
 
 
-def _describe_group(
-    values: np.ndarray, inputs: np.ndarray, coverage: float, interval: str
-) -> Columns:
+def _describe_group(values: np.ndarray, inputs: np.ndarray) -> Columns:
     count, mean, deviations = centre(values)
-    lower, upper, _ = coverage_interval(values, coverage, interval)
     present = (~np.isnan(values)).astype(np.float64)
     return {
         "count": count,
         "mean": mean,
         "squares": sum_of_squares(deviations),
-        "lower": lower,
-        "upper": upper,
         # einsum, because a threaded BLAS would take cores that the caller did not offer.
         "input_sums": np.einsum("is,qs->iq", inputs, present),
         "input_squares": np.einsum("is,qs->iq", inputs**2, present),
@@ -157,11 +158,4 @@ def _pool(groups: Columns) -> Columns:
         "u_explained": np.minimum(np.sqrt(divide(explained_squares, count - 1)), u),
         "estimate_error": divide(error_between_groups(counts * offsets, group_count), count),
         "u_error": np.where(u == 0, 0, divide(variance_error, 2 * u)),
-        "lower_error": _error_of_mean(groups["lower"]),
-        "upper_error": _error_of_mean(groups["upper"]),
     }
-
-
-def _error_of_mean(values: np.ndarray) -> np.ndarray:
-    count, _, deviations = centre(values)
-    return divide(standard_deviation(count, deviations), np.sqrt(count))
