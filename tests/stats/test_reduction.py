@@ -115,7 +115,7 @@ def test_an_end_that_could_lie_on_either_side_of_a_jump_is_not_stable():
 def test_a_tied_end_has_no_error_whichever_batches_are_kept():
     values = np.random.default_rng(10).integers(0, 3, (5, 3000)).astype(float)
     result = describe(values)
-    np.testing.assert_equal([result["lower_error"], result["upper_error"]], 0)
+    np.testing.assert_array_equal([result["lower_error"], result["upper_error"]], 0)
 
 
 def test_batches_give_the_smaller_error_of_a_hypercube():
