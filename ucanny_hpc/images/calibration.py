@@ -12,6 +12,7 @@ from ucanny_hpc.images.units import PixelSize, metres_in
 FINEST_DEFAULT_DPI = 2400
 COARSEST_MEASURED_DPI = 200
 SCREEN_DPI = (72, 96)
+METRIC_DPI = 254  # a print default too, but also the 0.1 mm that someone may have typed
 PRINT_DPI = (150, 180, 220, 240, 250, 300, 350, 360, 400, 600, 720, 1200, 1440, 2400)
 # The error of single precision, and of the fractions in which ImageJ stores a size.
 STORAGE_ERROR = 7e-7
@@ -44,7 +45,7 @@ class Calibration:
         if metres is None or not (rows > 0 and columns > 0):
             return cls()
         dpi = columns * 0.0254 / float(metres)
-        is_default = dpi < COARSEST_MEASURED_DPI or _is_near(dpi, (*PRINT_DPI, 254), 0.005)
+        is_default = dpi < COARSEST_MEASURED_DPI or _is_near(dpi, (*PRINT_DPI, METRIC_DPI), 0.005)
         if dpi > FINEST_DEFAULT_DPI * 1.005 or not (unit == "inch" or is_default):
             return cls.declared((1 / rows, unit), (1 / columns, unit), source)
         return cls._default(dpi)

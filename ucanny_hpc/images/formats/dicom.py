@@ -126,11 +126,8 @@ def _calibration(dataset: Any, frame: int) -> Calibration:
 
     sizes = _group(dataset, frame, "PixelMeasuresSequence").get("PixelSpacing")
     properties = _group(dataset, frame, "FramePixelDataPropertiesSequence")
-    name = (
-        "ImagerPixelSpacing"
-        if properties.get("ImagerPixelSpacing")
-        else "NominalScannedPixelSpacing"
-    )
+    names = "ImagerPixelSpacing", "NominalScannedPixelSpacing"
+    name = next(filter(properties.get, names), names[0])
     detector = properties.get(name)
     # A PixelSpacing that only repeats the detector's is not corrected (PS3.3, 10.7.1.1).
     is_copy = sizes and detector and np.allclose(sizes, detector, rtol=1e-4, atol=0)

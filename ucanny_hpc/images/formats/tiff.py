@@ -45,11 +45,17 @@ def open_tiff(path: Path, frame: int | None) -> Iterator[Raster]:
 
 
 def files_of_frames(path: Path) -> list[set[Path]]:
-    """For each frame of an OME or Micro-Manager set, the files that hold its planes."""
+    """For each frame of an OME or Micro-Manager set, the files that hold its planes.
+
+    A file that belongs to no set gives an empty list.
+    """
     with TiffFile(path) as tiff:
         if not (tiff.is_ome or tiff.is_micromanager):
             return []
-        return [files for series in _images(tiff).values() for files in _files_of(series)]
+        images = _images(tiff).values()
+        if not any(series.is_multifile or series.keyframe.parent is not tiff for series in images):
+            return []
+        return [files for series in images for files in _files_of(series)]
 
 
 def _files_of(series: Any) -> Iterator[set[Path]]:

@@ -85,7 +85,7 @@ def _zeiss(metadata: dict[str, Any], columns: int) -> Calibration:
 
 def _jeol(page: Any) -> Calibration:
     """SightX gives the resolution at the camera, and the magnification there."""
-    report = ElementTree.fromstring(page.description.strip("\0\1 \r\n"))
+    report = ElementTree.fromstring(re.sub("[\0\1]", "", page.description))
     mode = report.findtext("Eos/EosMode"), report.findtext("ImageFormingSystem/ModeString")
     if mode != ("eosTEM", "MAG"):
         return Calibration(None, "JEOL's header gives a scale only for TEM in MAG mode")
