@@ -101,7 +101,7 @@ class Tails:
         halves = [random.permutation(groups) < taken for _ in range(HALVES)]
         tails = zip(halves, self._least.of(halves), self._negated_greatest.of(halves), strict=True)
         ends = [self._ends(least, -negated, counts @ half, kind) for half, least, negated in tails]
-        count, _, deviations = centre(np.moveaxis(ends, 0, -1))
+        count, _, deviations = centre(np.stack(ends, axis=-1))
         return standard_deviation(count, deviations) * np.sqrt(taken / (groups - taken))
 
     def _ends(

@@ -98,7 +98,7 @@ def _describe_some(
 ) -> Columns:
     tails = Tails(bounds[-1], coverage)
     input_origin = inputs[:, :1]
-    groups = []
+    groups: list[Columns] = []
     for block in _blocks(bounds, quantities.stop - quantities.start):
         values = read(quantities, slice(block[0], block[-1]))
         tails.add(values, len(groups) + np.repeat(range(len(block) - 1), np.diff(block)))
