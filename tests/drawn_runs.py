@@ -1,11 +1,15 @@
 """Stores whose samples are drawn from known distributions, to test the analysis on its own."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 
 from ucanny_hpc.api import opening
-from ucanny_hpc.finding.reference import Reference
+from ucanny_hpc.finding.guides import Guides
+from ucanny_hpc.finding.outlining import plain_reference
+from ucanny_hpc.finding.segmented import smooth_contours
+from ucanny_hpc.images.pixels import Pixels
 from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.store.case import Case
 from ucanny_hpc.store.group import group_metadata, write_group
@@ -16,7 +20,7 @@ from ucanny_hpc.study.model import Study
 MATCHED, OPEN, MERGED, SPLIT = 1, 2, 3, 4
 CELL = 12
 RESOLVED = {"noise": 2, "noise_correlation": 0, "sigma": "1:2", "low": 0.1, "high": 0.3}
-RESOLVED |= {"bridge": 0, "min_area": 0}
+RESOLVED |= {"bridge": 0, "min_area": 0, "objects": "edges", "measures": "area"}
 
 
 def squares(count, nested=False):
@@ -60,6 +64,7 @@ def write_run(
     drawn, centres, parents = squares(count, nested)
     labels = drawn if labels is None else labels
     reference_area = np.where(is_cut, np.nan, area.mean(axis=0))
+    ids = np.arange(1, count + 1)
     study = Study(
         settings=Settings(**RESOLVED | {"samples": samples, "keep_labels": 10} | settings),
         automatic=("sigma",),
@@ -73,14 +78,21 @@ def write_run(
         pixel_size_source="given",
         area_units="pixel" if unit == "pixel" else f"{unit}^2",
         length_units=unit,
-        reference=Reference(
-            labels,
-            parents,
-            *centres,
-            reference_area,
-            np.full(count, model_u),
-            is_cut,
-            dropped or {},
+        reference=replace(
+            plain_reference(
+                Pixels(labels, None, None, (0, 0), "uint8", ""),
+                Settings(),
+                Guides(
+                    smooth_contours(labels), ids, parents, is_cut, np.ones(count), dropped or {}
+                ),
+                labels,
+                None,
+                None,
+            ),
+            centroid_y=centres[0],
+            centroid_x=centres[1],
+            reference_area=reference_area,
+            **dict.fromkeys(["model_u", "shared_u"], np.full(count, model_u)),
         ),
     )
     matched = status == MATCHED

@@ -7,7 +7,8 @@ from scenes import plain_study
 from ucanny_hpc.errors import RunError
 from ucanny_hpc.finding.pipeline import Pipeline
 from ucanny_hpc.images.phantoms import render, smooth_shape
-from ucanny_hpc.trials.gpu import canny as gpu
+from ucanny_hpc.outlines.table import POPULATION, SHAPES
+from ucanny_hpc.trials.gpu import samples as gpu
 from ucanny_hpc.trials.runner import Trials
 
 FILTERS = ("gaussian-sobel", "gaussian-derivative", "adate", "adate-centred")
@@ -33,7 +34,7 @@ def everything(trials, start=97, stop=104):
 def assert_agree(ours, theirs):
     assert ours.keys() == theirs.keys()
     for name in ours:
-        inexact = name in ("area", "total_area", "mean_diameter", "d10", "d50", "d90")
+        inexact = name in ("area", "hole_area", *SHAPES, *list(POPULATION)[1:])
         tolerance = gpu.AREA_TOLERANCE * inexact
         np.testing.assert_allclose(ours[name], theirs[name], rtol=tolerance, err_msg=name)
 
@@ -45,6 +46,7 @@ def test_every_setting_gives_the_results_of_the_cpu(seed):
     unit = {"relative": 1, "absolute": 20}[scale := ("relative", "absolute")[seed % 4 == 2]]
     study, trials = plain_study(
         np.dstack([image, image // 2, 255 - image]) if colour else image,
+        objects=("edges", "edges", "edges", "edges-once")[seed % 7 % 4],
         colour="lab" if colour else "grey",
         noise=(6, "poisson(0.3, 2)", 1)[seed % 3],
         noise_correlation=rng.choice([0, 0, 0.7, 1.5]),
@@ -65,7 +67,7 @@ def test_every_setting_gives_the_results_of_the_cpu(seed):
         mask=rng.random(image.shape) > 0.002 if seed % 4 == 1 else None,
     )
     expected = everything(trials)
-    assert expected["labels"].max() > 1
+    assert expected["labels"].max() > (study.settings.objects == "edges")
     assert_agree(everything(Trials(study, on_gpu=True)), expected)
 
 
@@ -101,9 +103,9 @@ def test_samples_that_do_not_fit_together_take_turns(monkeypatch):
 def test_scratch_space_grows_until_a_sample_fits():
     study, trials = plain_study(np.zeros((150, 150)), noise=1, sigma=0.6, low=0, high=0, closing=0)
     on_gpu = Trials(study, on_gpu=True)
-    before = on_gpu._method._pipeline.capacity
+    before = on_gpu._method._on_cpu.pipeline.capacity
     assert_agree(everything(on_gpu, 0, 2), everything(trials, 0, 2))
-    assert on_gpu._method._pipeline.capacity > before
+    assert on_gpu._method._on_cpu.pipeline.capacity > before
 
 
 def test_a_gpu_that_differs_from_the_cpu_is_stopped_before_any_result(monkeypatch):

@@ -6,6 +6,7 @@ import slow_reference as slow
 from scenes import plain_study, random_scene
 
 from ucanny_hpc.edges.grid import pack_bits
+from ucanny_hpc.edges.planes import make_planes
 from ucanny_hpc.edges.setup import Noise, make_detector
 from ucanny_hpc.finding.pipeline import Pipeline
 from ucanny_hpc.outlines.segmentation import make_workspace, measure_layers
@@ -97,7 +98,8 @@ def label_edges(edges):
     detector, _ = make_detector(
         study.image, None, Noise(), relative=True, connected=True, closing=0
     )
-    work = make_workspace(detector, 1, 4 * edges.size + 4096, whole=False)
+    capacity = 4 * edges.size + 4096
+    work = make_workspace(detector.grid, make_planes(detector.grid, 1, capacity), capacity)
     work.planes.edges[:] = pack_bits(detector.grid, edges)
     pipeline = Pipeline(study, study.settings)
     measure_layers(detector, pipeline.rules, pipeline.reference_draw(), 1.0, work)

@@ -49,11 +49,11 @@ def test_what_corners_cost_is_in_the_uncertainty(sides):
 
 
 @pytest.mark.parametrize("blur", [0, 1, 2])
-def test_what_a_neighbour_costs_is_in_the_uncertainty(blur):
+def test_a_neighbour_is_corrected_for(blur):
     pair = [smooth_shape((47.3, x), 15) for x in (30.2, 64.2)]
     area, model_u = measure(render((96, 96), pair, blur))
     assert (np.abs(area - pair[0].area) < 2 * model_u).all()
-    assert (model_u < 2 * np.abs(area - pair[0].area)).all()
+    assert (model_u < 0.002 * area).all()
 
 
 def test_area_includes_holes_and_pixel_area_does_not():

@@ -14,7 +14,7 @@ from scenes import plain_study, random_scene
 from ucanny_hpc.compiled.jit import ScratchFull
 from ucanny_hpc.edges.grid import make_grid, plane_size
 from ucanny_hpc.errors import InputError
-from ucanny_hpc.trials.loop import run_samples
+from ucanny_hpc.trials.inputs import draw_inputs
 from ucanny_hpc.trials.runner import GROUPS
 
 
@@ -46,8 +46,9 @@ def run_fenced(seed):
     rng = np.random.default_rng(seed)
     size = tuple(rng.choice([3, 17, 58, 64, 97, 122, 200, 250], 2).tolist())
     image, colour = random_scene(seed, size), seed % 9 == 8
-    _, trials = plain_study(
+    study, trials = plain_study(
         np.dstack([image, image[::-1], image / 2]) if colour else image,
+        objects=("edges", "edges", "edges-once")[seed % 3],
         colour="lab" if colour else "grey",
         noise=rng.choice([0.3, 5, 40]),
         noise_correlation=rng.choice([0, 0, 0.7, 3]),
@@ -63,16 +64,21 @@ def run_fenced(seed):
         mask=rng.random(size) > 0.01 if seed % 4 == 1 else None,
     )
     method, samples = trials._method, np.arange(97, 103)
-    draws, results = method._lay_out(samples, method.draw(dict.fromkeys(GROUPS, samples)))
+    draws, results = method.lay_out(draw_inputs(study, dict.fromkeys(GROUPS, samples)))
     # Scratch space that is only just enough is the likeliest to be overrun.
     capacity = 2200
     while True:
-        _, work, follower = method._make_scratch(capacity, False)
-        arguments = method._detector(False), method._pipeline.rules, draws, work, follower, results
+        arguments = (
+            method.detector(),
+            method.plan,
+            draws,
+            *method.make_scratch(capacity)[1:],
+            results,
+        )
         try:
             for at_end in (False, True):
-                copies = fence_all(arguments, method._pipeline.grid, at_end, {})
-                run_samples(*copies, 0, len(samples))
+                copies = fence_all(arguments, method.pipeline.grid, at_end, {})
+                type(method).run(*copies, 0, len(samples))
             break
         except ScratchFull:
             capacity = int(capacity * rng.uniform(1, 1.3))

@@ -64,7 +64,7 @@ def test_a_node_with_only_avx2_gives_the_same_bits():
 
 def test_a_change_to_anything_that_a_kernel_imports_changes_its_digest(tmp_path):
     script = "from ucanny_hpc.compiled.cache import source_digest as digest\n"
-    script += "print(digest('ucanny_hpc.trials.gpu.canny'))"
+    script += "print(digest('ucanny_hpc.trials.gpu.samples'))"
     package = shutil.copytree(Path(ucanny_hpc.__file__).parent, tmp_path / "ucanny_hpc")
     digests = []
     for name in ("cli/run.py", "trials/gpu/noise.py", "settings/limits.py", "edges/filters.py"):

@@ -50,9 +50,8 @@ def test_the_margin_of_a_figure_does_not_enclose_its_objects():
 
 
 def test_a_layer_holds_the_pixels_that_the_report_counts():
-    study = find(
-        render((60, 60), [smooth_shape((30.2, 29.6), 17, contrast=100)], 1), noise=0, sigma=2
-    )
+    image = render((60, 60), [smooth_shape((30.2, 29.6), 17, contrast=100)], 1)
+    study = find(image, noise=0, sigma=2, objects="edges")
     assert (study.reference.labels == 1).sum() == Trials(study).run(0, 1)["pixel_area"].item()
 
 

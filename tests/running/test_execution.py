@@ -184,9 +184,7 @@ def test_a_failing_task_fails_the_run_with_its_cause(discs, tmp_path, monkeypatc
 
 def study_of_size(discs, side, layers, **settings):
     study = prepare(discs, Settings(**SETTINGS | {"chunk_size": None} | settings))
-    reference = type(study.reference)(
-        **vars(study.reference) | {"parent_layer": np.zeros(layers, np.int32)}
-    )
+    reference = type(study.reference)(**vars(study.reference) | {"ids": np.arange(1, layers + 1)})
     image = np.broadcast_to(np.uint8(0), (side, side))
     return type(study)(**vars(study) | {"image": image, "reference": reference})
 
@@ -199,7 +197,7 @@ def study_of_size(discs, side, layers, **settings):
 def test_chunks_are_bounded_and_aligned(discs, side, layers, samples, keep_labels):
     study = study_of_size(discs, side, layers, samples=samples, keep_labels=keep_labels)
     chunks = chunking.choose_chunking(study, chunking.tasks_per_case(cores=4, cases=1))
-    assert chunks.samples * bytes_per_sample(layers) <= chunking.MAX_CHUNK_BYTES
+    assert chunks.samples * bytes_per_sample(study) <= chunking.MAX_CHUNK_BYTES
     assert samples / chunks.samples <= chunking.MAX_CHUNKS
     assert samples == 1 or samples / chunks.samples >= 8
     kept_in_first_chunk = keep_labels != "all" and keep_labels <= chunks.samples

@@ -8,9 +8,15 @@ import pytest
 import xarray as xr
 
 import ucanny_hpc
-from ucanny_hpc.store.reading import read_study
-from ucanny_hpc.study.model import METHOD_VERSION
-from ucanny_hpc.trials.runner import Trials
+
+RELEASED = {
+    "estimate": [112.97663304, 63.624807379, 113.03710131, 63.65945033],
+    "u": [1.1744065989, 0.64249617991, 1.2421633035, 0.70265667557],
+    "lower": [109.92483674, 61.904259445, 110.57479256, 62.332894189],
+    "upper": [115.09021882, 64.658199272, 114.95399229, 64.796199733],
+    "u_systematic": [1.1744065989, 0.64011459482, 1.237536023, 0.69837814703],
+}
+RELEASED_Z = [0.22371882542, 0.23011997572]
 
 
 @pytest.fixture
@@ -30,8 +36,26 @@ def test_every_variable_reads_as_zarr_reads_it(store):
     assert ucanny_hpc.status(store).finished
 
 
-def test_samples_change_only_with_the_method_version(store):
-    for case in ucanny_hpc.open(store).children.values():
-        areas = Trials(read_study(case.to_dataset())).run(0, case.sizes["sample"])["area"]
-        unchanged = np.allclose(areas, case.area, rtol=1e-7)
-        assert unchanged or case.attrs["method_version"] < METHOD_VERSION
+def test_it_is_summarised_compared_and_reported_with_the_same_figures(store, tmp_path):
+    """The figures are those that the version which wrote it printed."""
+    tree = ucanny_hpc.open(store)
+    summary = tree.ucanny.summary()
+    for column, figures in RELEASED.items():
+        np.testing.assert_allclose(summary[column], figures, rtol=1e-9, err_msg=column)
+    comparison = ucanny_hpc.compare(*(store / name for name in tree.children))
+    np.testing.assert_allclose(comparison.z, RELEASED_Z, rtol=1e-9)
+    assert tree.ucanny.summary("all").diameter.size == 4
+    tree.ucanny.report(tmp_path / "report.html")
+    assert f"{RELEASED['estimate'][0]:.2f}" in (tmp_path / "report.html").read_text()
+
+
+def test_what_it_cannot_do_is_explained_and_changes_nothing(store):
+    case = next(iter(ucanny_hpc.open(store).children.values()))
+    before = {file: file.read_bytes() for file in store.rglob("*") if file.is_file()}
+    with pytest.raises(ucanny_hpc.InputError, match="numerical method 1"):
+        ucanny_hpc.replay(case, 0)
+    with pytest.raises(ucanny_hpc.InputError, match="does not hold perimeter"):
+        case.ucanny.summary("perimeter")
+    with pytest.raises(ucanny_hpc.InputError, match="numerical method 1"):
+        ucanny_hpc.run(case.image.values, case.encoding["source"], quiet=True)
+    assert before == {file: file.read_bytes() for file in store.rglob("*") if file.is_file()}

@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, Any
 import xarray as xr
 
 from ucanny_hpc.errors import InputError
+from ucanny_hpc.outlines.table import POPULATION
 from ucanny_hpc.results.correlation import correlation
-from ucanny_hpc.results.population import POPULATION, summarise_population
+from ucanny_hpc.results.overview import ALL, summarise_all
+from ucanny_hpc.results.population import summarise_population
 from ucanny_hpc.results.summary import summarise
 from ucanny_hpc.results.sweeps import is_sweep, one_case, tabulate
 
@@ -29,7 +31,7 @@ if TYPE_CHECKING:
 class Accessor:
     """Summaries and plots of a store, over the samples that are done.
 
-    A `measure` is area, net_area, diameter, pixel_area or region_area. Where a `layer` is left
+    A `measure` is area, diameter, feret_max or another in docs/objects.md. Where a `layer` is left
     out, it is the one with the largest area. A plot draws on `ax` or new axes, and returns them.
     """
 
@@ -45,11 +47,11 @@ class Accessor:
     ) -> xr.Dataset:
         """Each layer's estimate, u, interval, detection rate, flags and Monte Carlo errors.
 
-        `interval` is symmetric or shortest. A sweep's rows begin with the swept settings.
+        `interval` is symmetric or shortest. A sweep's rows begin with the swept settings. The
+        measure "all" gives the columns M, u_M, M_lower and M_upper for each measure M.
         """
-        return tabulate(
-            self._results, partial(summarise, measure=measure, coverage=coverage, interval=interval)
-        )
+        of_one = summarise_all if measure == ALL else partial(summarise, measure=measure)
+        return tabulate(self._results, partial(of_one, coverage=coverage, interval=interval))
 
     def population(self, *, coverage: float = 0.95, interval: str = "symmetric") -> xr.Dataset:
         """The objects' count, total area, mean diameter, D10, D50 and D90, with uncertainties."""
@@ -209,7 +211,10 @@ class Accessor:
             table = self.population()
             rows = table.isel(row=table["quantity"] == quantity)
             problem = f"There is no quantity {quantity!r}. Choose from {', '.join(POPULATION)}."
-            title, name = "The population across the sweep", POPULATION.get(quantity, "")
+            title, name = (
+                "The population across the sweep",
+                POPULATION[quantity].title if rows.sizes["row"] else "",
+            )
         else:
             table = self.summary(measure)
             rows = table.isel(row=table["sweep_layer"] == layer)

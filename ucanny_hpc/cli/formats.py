@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ucanny_hpc.outlines.table import MEASURES
+
 if TYPE_CHECKING:
     import xarray as xr
 
@@ -23,13 +25,7 @@ StoreArgument = Annotated[Path, typer.Argument(help="A store, or one case of a s
 FormatOption = Annotated[
     Format, typer.Option(help="A rounded table, or every column at full precision.")
 ]
-MeasureOption = Annotated[
-    str,
-    typer.Option(
-        help="area, net_area (less nested layers), diameter (of the equal circle), "
-        "pixel_area or region_area."
-    ),
-]
+MeasureOption = Annotated[str, typer.Option(help=f"One of: {', '.join(MEASURES)}.")]
 CoverageOption = Annotated[float, typer.Option(help="Coverage probability of the interval.")]
 IntervalOption = Annotated[str, typer.Option(help="symmetric or shortest.")]
 KeepOption = Annotated[

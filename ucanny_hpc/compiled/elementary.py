@@ -49,13 +49,3 @@ def power(positive: Lanes, exponent: float) -> Lanes:
     logarithm = log2(positive) * exponent
     whole = nearest_integer(logarithm)
     return polynomial(logarithm - whole, _EXP2) * view_as_floats((to_integers(whole) + 127) << 23)
-
-
-@inline
-def exp2(x: float) -> float:
-    """2^x for one x between -32 and 32, to one part in a million."""
-    y = x * (0.6931471805599453 / 256)
-    power = 1 + y * (1 + y * (1 / 2 + y * (1 / 6 + y * (1 / 24 + y / 120))))
-    for _ in range(8):
-        power *= power
-    return power

@@ -22,6 +22,8 @@ _njit: Kernel = functools.partial(
 )
 # In a kernel, int() leaves a narrow integer narrow.
 int64 = cast(Callable[[Any], int], np.int64)
+# An index of this type spares numba its test for a negative one.
+unsigned = cast(Callable[[Any], int], np.uint64)
 intrinsic = cast(Callable[[Kernel], Kernel], numba.extending.intrinsic)
 
 

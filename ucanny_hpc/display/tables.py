@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import xarray as xr
 
+from ucanny_hpc.outlines.table import COUNTS, MEASURES
 from ucanny_hpc.results import rounding
 from ucanny_hpc.results.summary import FLAGS, RELIABLE_DETECTION
 from ucanny_hpc.results.sweeps import setting_labels
@@ -83,14 +84,40 @@ def summary_text(summary: xr.Dataset, population: xr.Dataset | None, width: int 
     }
     remarks = [f"{name}: {meaning}." for name, meaning in meanings.items() if name in shown]
     if "flags" in summary:
-        remarks += [
-            f"{flag} ({count(n, 'layer')}): {FLAGS[flag]}."
-            for flag, n in flag_counts(summary).items()
-        ]
+        remarks += _flag_meanings(summary)
     if dropped := summary.attrs.get("dropped"):
         remarks.append(dropped)
     sections += [paragraphs(remarks, width), paragraphs(summary.attrs["notes"], width)]
     return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def overview_text(overview: xr.Dataset, width: int = WIDTH) -> str:
+    """Every measure of each object in one row, however wide that is."""
+    swept = overview.attrs.get("swept", [])
+    cells = {name: _texts(setting_labels(overview[name].values)) for name in swept}
+    cells["layer"] = _texts(overview["layer"].values)
+    for name in (name for name in MEASURES if name in overview and name not in COUNTS):
+        u = overview[f"u_{name}"].values
+        pairs = zip(
+            rounding.to_match(overview[name].values, u), rounding.to_match(u, u), strict=True
+        )
+        cells[name] = [
+            value if value == rounding.ABSENT else f"{value}({own})" for value, own in pairs
+        ]
+    units = {name: _texts(overview[name].values) for name in ("length_units", "area_units")}
+    if mixed := len(set(units["length_units"])) > 1:
+        cells |= units
+    cells["flags"] = _texts(overview["flags"].values)
+    lengths = "" if mixed else "".join(f" Lengths in {u}." for u in set(units["length_units"]))
+    caption = f"Each estimate, with its u in brackets.{lengths} --format csv adds the intervals."
+    remarks = [*_flag_meanings(overview), *overview.attrs["notes"]]
+    sections = [paragraphs([caption], width), _lay_out(cells, width), paragraphs(remarks, width)]
+    return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def _flag_meanings(summary: xr.Dataset) -> list[str]:
+    counts = flag_counts(summary)
+    return [f"{flag} ({count(n, 'layer')}): {FLAGS[flag]}." for flag, n in counts.items()]
 
 
 def comparison_text(comparison: xr.Dataset, width: int = WIDTH) -> str:

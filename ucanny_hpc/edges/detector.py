@@ -56,7 +56,6 @@ class EdgeDraw(NamedTuple):
 
     sample: int  # whose pixel noise to add, or UNPERTURBED
     masks: np.ndarray
-    profile: np.ndarray  # what the area must know of these masks
     low: float
     high: float
 
@@ -66,17 +65,21 @@ class Draws(NamedTuple):
 
     noise: np.ndarray  # the number of the sample whose pixel noise is added
     masks: np.ndarray  # or one row for all
-    profiles: np.ndarray  # of the masks
     low: np.ndarray
     high: np.ndarray
-    model: np.ndarray
+    blur: np.ndarray  # what the correction for blur needs; like the masks, there may be one for all
+    growth: np.ndarray  # (sample, layer): a factor on each area
+
+
+@inline
+def blur_at(draws: Draws, row: int) -> float:
+    return draws.blur[min(row, len(draws.blur) - 1)]
 
 
 @inline
 def draw_at(draws: Draws, row: int) -> EdgeDraw:
-    blur = min(row, len(draws.masks) - 1)
-    masks, profile = draws.masks[blur], draws.profiles[blur]
-    return EdgeDraw(draws.noise[row], masks, profile, draws.low[row], draws.high[row])
+    masks = draws.masks[min(row, len(draws.masks) - 1)]
+    return EdgeDraw(draws.noise[row], masks, draws.low[row], draws.high[row])
 
 
 class Rings(NamedTuple):

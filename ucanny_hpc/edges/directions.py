@@ -57,5 +57,3 @@ def _unit_vectors() -> np.ndarray:
 
 # Row d is the (y, x) unit vector of direction d.
 UNIT_VECTORS = _unit_vectors()
-# Entry d is its angle, in 2^16 parts of a turn.
-ANGLES = np.round(np.arctan2(*UNIT_VECTORS.T, dtype=np.float64) / np.pi * 2**15).astype(np.int32)

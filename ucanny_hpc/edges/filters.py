@@ -63,6 +63,22 @@ def combined(chain: Chain) -> np.ndarray:
     return np.convolve(*chain) if len(chain) == 2 else chain[0]
 
 
+def peak_variances(masks: np.ndarray) -> np.ndarray:
+    """For each pair of masks, the variance of the Gaussian whose peak is like that of its edges."""
+    smoothing = np.pad(masks[:, 0].astype(np.float64), ((0, 0), (2, 2)))
+    if masks.shape[1] == 1:  # Sobel's variance is 1/2 along an edge, and 1/3 across it
+        smoothing = (smoothing + np.roll(smoothing, 1, 1) + np.roll(smoothing, -1, 1)) / 3
+        extra = 0.5 - 2 / 3
+    else:
+        extra = 0.0
+    top = smoothing.argmax(axis=1)[:, np.newaxis] + np.array([-1, 0, 1])
+    logarithms = np.log(np.maximum(np.take_along_axis(smoothing, top, 1), 1e-3 * smoothing.max()))
+    widest = (smoothing * (np.arange(smoothing.shape[1]) - top[:, 1:2]) ** 2).sum(axis=1)
+    bend = np.maximum(logarithms @ np.array([-1, 2, -1]), 1 / (2 * widest + 1))
+    # The last digits depend on the maths library, and must not reach the samples.
+    return np.round(np.maximum(1 / bend + extra, 0.3), 4)
+
+
 def _normalised(weights: np.ndarray) -> np.ndarray:
     return weights / weights.sum(axis=1, keepdims=True)
 

@@ -61,7 +61,7 @@ def skip_quiet_blocks(detector: Detector, masks: np.ndarray, threshold: float) -
     wanted[near_frame] = most[near_frame] > limit[rows[near_frame]]
     if np.count_nonzero(wanted) > 0.8 * wanted.size:
         return detector
-    return _restrict(detector, wanted, masks)
+    return restrict(detector, wanted, masks.shape[-1], _MARGIN)
 
 
 def _responses(chain: Chain, correlation: np.ndarray, size: int) -> np.ndarray:
@@ -110,7 +110,7 @@ def _unperturbed_range(detector: Detector, masks: np.ndarray) -> tuple[np.ndarra
     for index, pair in enumerate(masks):
         if index == 1:
             least, most = magnitude.copy(), magnitude.copy()
-        draw = EdgeDraw(UNPERTURBED, pair, np.empty(0), math.inf, math.inf)
+        draw = EdgeDraw(UNPERTURBED, pair, math.inf, math.inf)
         detect_edges(detector, draw, rings, planes)
         if index:
             np.minimum(least, magnitude, out=least)
@@ -118,13 +118,20 @@ def _unperturbed_range(detector: Detector, masks: np.ndarray) -> tuple[np.ndarra
     return least, most
 
 
-def _restrict(detector: Detector, wanted: np.ndarray, masks: np.ndarray) -> Detector:
-    """Work back from the wanted pixels, through each stage's reach, to the blocks it needs."""
+def without_suppression(detector: Detector) -> Detector:
+    """Return a detector that stops at the gradient."""
+    blocks = detector.coverage.ridge_blocks
+    none = Blocks(np.zeros_like(blocks.first), blocks.rows[:0], blocks.columns[:0])
+    return detector._replace(coverage=detector.coverage._replace(ridge_blocks=none), relative=False)
+
+
+def restrict(detector: Detector, wanted: np.ndarray, taps: int, margin: int) -> Detector:
+    """Work back from the wanted pixels and a margin, through each stage, to the blocks it needs."""
     grid, image = detector.grid, detector.image
-    reach, noise_reach = masks.shape[-1] // 2, len(image.correlation) // 2
+    reach, noise_reach = taps // 2, len(image.correlation) // 2
     cells = _any_of(wanted, _CELL, axis=1)
-    gradient = _grow(cells, _MARGIN, _MARGIN)
-    noisy = _grow(cells, _MARGIN + 1 + reach, _MARGIN + 1 + reach)
+    gradient = _grow(cells, margin, margin)
+    noisy = _grow(cells, margin + 1 + reach, margin + 1 + reach)
     field = noisy
     if noise_reach:
         # The field's pixel (y + reach, x + reach) lies under the image's (y, x).
@@ -140,10 +147,8 @@ def _restrict(detector: Detector, wanted: np.ndarray, masks: np.ndarray) -> Dete
         coverage=Coverage(
             wanted=detector.measured & pack_bits(grid, wanted),
             computed=pack_bits(grid, computed),
-            down_blocks=_cover(
-                _in_bands(_grow(cells, _MARGIN + 1, _MARGIN + 1 + reach)), grid.width
-            ),
-            along_blocks=_cover(_grow(cells, _MARGIN + 1, _MARGIN + 1), grid.width),
+            down_blocks=_cover(_in_bands(_grow(cells, margin + 1, margin + 1 + reach)), grid.width),
+            along_blocks=_cover(_grow(cells, margin + 1, margin + 1), grid.width),
             gradient_blocks=_cover(gradient, grid.width),
             ridge_blocks=_cover(cells, grid.width),
         ),

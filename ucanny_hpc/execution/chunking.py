@@ -13,8 +13,7 @@ from ucanny_hpc.study.mixes import mixes
 from ucanny_hpc.study.model import Study
 
 # A rough model is enough: no result depends on it, and the same study always gets the same chunks.
-SECONDS_PER_SAMPLE, SECONDS_PER_PIXEL, SECONDS_PER_LAYER = 10e-6, 1.5e-9, 3e-6
-SEGMENTER_SECONDS_PER_PIXEL = 200e-9
+SECONDS_PER_SAMPLE, SECONDS_PER_LAYER = 10e-6, 3e-6
 CORES_PER_GPU = 20  # assumed, not measured
 
 TASK_SECONDS = 1.0
@@ -29,7 +28,7 @@ LABEL_CHUNK_PIXELS = MAX_PLANE_CHUNK_PIXELS // 8  # small enough to be compresse
 
 
 def seconds_per_sample(study: Study) -> float:
-    per_pixel = SEGMENTER_SECONDS_PER_PIXEL if study.settings.segmenter else SECONDS_PER_PIXEL
+    per_pixel = study.settings.method.seconds_per_pixel
     per_pixel *= 2 if study.settings.in_colour else 1  # for each of its three values
     on_one_core = (1 + len(set(mixes(study)))) * (
         SECONDS_PER_SAMPLE
@@ -58,7 +57,7 @@ def choose_chunking(study: Study, fewest_tasks: int) -> Chunking:
     least = fewest_gpu_samples(study) if settings.on_gpu else SHORTEST_TASK_SECONDS / cost
     size = min(usual, _likely_samples(settings) / fewest_tasks)
     size = max(size, least, settings.most_samples / MAX_CHUNKS)
-    sample_bytes = bytes_per_sample(study.reference.layer_count, len(mixes(study)))
+    sample_bytes = bytes_per_sample(study, len(mixes(study)))
     largest = max(1, MAX_CHUNK_BYTES // sample_bytes)
     samples = min(settings.chunk_size or _round_up(size), largest)
 

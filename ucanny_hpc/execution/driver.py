@@ -41,7 +41,9 @@ class Driver:
     def run_case(self, backlog: tasks.Backlog, study: Study) -> Outcome:
         """Compute what the store's only case lacks."""
         # While this is held, workers in this process need not read the image back.
-        self._loaded = tasks.load_case(self._permit, backlog.name, study)
+        self._loaded = tasks.load_case(
+            self._permit, backlog.name, None if backlog.resumed else study
+        )
         self._on_prepared(backlog)
         return self._run()
 

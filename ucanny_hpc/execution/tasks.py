@@ -44,6 +44,7 @@ class Backlog:
     choices: tuple[str, ...]  # what was chosen for the user, in words
     segmenter: Segmenter | None
     settles: bool  # whether samples are added until its digits are stable
+    resumed: bool  # the store had it, and its reference is to be used in the place of a new one
     computed: int = 0  # of the finished samples, how many came with preparing the case
 
     def missing(self) -> Iterator[tuple[int, int]]:
@@ -121,6 +122,7 @@ def store_case(permit: Permit, case: sweep.Case, study: Study, fewest_tasks: int
         tuple(_describe_choices(study)),
         study.settings.segmenter,
         bool(case.settings.digits),
+        group is not None,
     )
 
 
@@ -151,10 +153,10 @@ def prepare_case(permit: Permit, case: sweep.Case, fewest_tasks: int, alone: boo
     """Prepare and store a case of a sweep. `alone` says that no other case has its image."""
     study = prepare(case.source, case.settings)
     backlog = store_case(permit, case, study, fewest_tasks)
-    loaded = _latest.case = load_case(permit, case.name, study)
+    loaded = _latest.case = load_case(permit, case.name, None if backlog.resumed else study)
     if alone:
         with explained_write_errors(permit.store):
-            loaded.case.arrays["sweep_layer"].write(np.arange(1, study.reference.layer_count + 1))
+            loaded.case.arrays["sweep_layer"].write(loaded.case.arrays["layer"].read())
     # A second task would cost a small case as much as its samples do.
     if len(backlog.done) == 1:
         for start, stop in backlog.missing():

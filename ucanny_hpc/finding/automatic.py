@@ -2,30 +2,48 @@
 
 from ucanny_hpc.edges.filters import default_kernel_size
 from ucanny_hpc.errors import InputError
+from ucanny_hpc.finding.guides import Guides
+from ucanny_hpc.finding.outlining import choose_sigma
 from ucanny_hpc.finding.search import LOW_OVER_HIGH, RANGE, Search, bridge_for, fill
 from ucanny_hpc.images.pixels import Pixels
 from ucanny_hpc.sampling.distributions import Distribution
 from ucanny_hpc.settings.inputs import reference_values
+from ucanny_hpc.settings.methods import CLOSING
 from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.settings.values import rounded
 
 
 def resolve_detection(pixels: Pixels, settings: Settings) -> Settings:
-    """Replace each "auto" that is left once the noise is known, and fix the kernel's size."""
+    """Replace each "auto" that finding objects by their edges needs, once the noise is known."""
+    if any(name in CLOSING for name in settings.changed()):
+        settings = fill(settings, objects="edges")
     settings = _complete_thresholds(settings)
     if settings.bridge == 0:
         settings = fill(settings, texture=0)
     if "auto" in (settings.sigma, settings.high, settings.texture, settings.min_area):
         choice = Search(pixels, settings).choose()
+        settings = fill(settings, objects="edges-once" if choice.plain else "edges")
+        # Thresholds that only find the objects have no part in the samples.
+        threshold = _range_about if "thresholds" in settings.method.draws else rounded
         settings = fill(
             settings,
             sigma=_range_about(choice.sigma),
-            low=_range_about(choice.low),
-            high=_range_about(choice.high),
+            low=threshold(choice.low),
+            high=threshold(choice.high),
             texture=choice.texture,
             min_area=round(choice.min_area),
         )
-    settings = fill(settings, bridge=bridge_for(reference_values(settings)[0]))
+    return _with_kernel_size(fill(settings, bridge=bridge_for(reference_values(settings)[0])))
+
+
+def resolve_tracing(pixels: Pixels, settings: Settings, guides: Guides) -> Settings:
+    """Replace each "auto" that tracing these guides needs, once the noise is known."""
+    if settings.sigma == "auto":
+        settings = settings.replace(sigma=_range_about(choose_sigma(pixels, settings, guides)))
+    return _with_kernel_size(settings)
+
+
+def _with_kernel_size(settings: Settings) -> Settings:
     widest = max(Distribution.parse(settings.sigma).highest, settings.reference_sigma or 0)
     size = settings.kernel_size or default_kernel_size(widest, settings.filter)
     return settings.replace(kernel_size=size)

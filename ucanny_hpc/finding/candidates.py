@@ -12,6 +12,7 @@ from ucanny_hpc.edges.grid import as_image, unpack_bits
 from ucanny_hpc.edges.setup import Noise
 from ucanny_hpc.finding.pipeline import Pipeline
 from ucanny_hpc.images.pixels import Pixels
+from ucanny_hpc.outlines.ridges import edge_variances
 from ucanny_hpc.regions.objects import FAINT, SMALL
 from ucanny_hpc.sampling.pixel_noise import UNPERTURBED
 from ucanny_hpc.settings.noise_model import measured_noise
@@ -130,7 +131,7 @@ class Candidates:
             shapes.roundness[outermost],
             shapes.flux[outermost],
             shapes.strength[outermost] / pipeline.gradient_unit,
-            regions.edge_variance[outermost] * pipeline.rebin**2,
+            edge_variances(work.outlines, work.peaks, outermost) * pipeline.rebin**2,
             layers=int(regions.kept[:count].sum()),
             debris=int(np.isin(work.verdicts[:count], (SMALL, FAINT)).sum()),
             edges=int(np.bitwise_count(edges).sum()),

@@ -1,13 +1,14 @@
-"""The layers of the unperturbed image."""
+"""The objects that Canny's edges enclose in the unperturbed image."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from ucanny_hpc.edges.grid import unpack_bits
-from ucanny_hpc.finding.columns import centroids, number_layers
+from ucanny_hpc.finding.guides import Guides, check_count, outline_labels
 from ucanny_hpc.finding.pipeline import Pipeline
-from ucanny_hpc.finding.reference import Reference
 from ucanny_hpc.images.pixels import Pixels
-from ucanny_hpc.outlines.model_error import model_uncertainty
+from ucanny_hpc.outlines.ridges import ridge_polygons
 from ucanny_hpc.outlines.segmentation import Workspace
 from ucanny_hpc.regions.bends import make_loops, mark_convex
 from ucanny_hpc.regions.objects import FILTERS, SMALL
@@ -16,10 +17,10 @@ from ucanny_hpc.regions.rims import with_edges
 from ucanny_hpc.settings.settings import Settings
 
 
-def find_reference(pixels: Pixels, settings: Settings) -> Reference:
+def guides_from_edges(pixels: Pixels, settings: Settings) -> tuple[Guides, np.ndarray]:
+    """Return the closed regions' ridges, and an image of the regions with their edge pixels."""
     pipeline = Pipeline(pixels, settings)
-    draw = pipeline.reference_draw()
-    work = pipeline.segment(draw)
+    work = pipeline.segment(pipeline.reference_draw())
     segments, regions, grid = work.segments, work.regions, pipeline.grid
     count, used = regions.total[0] + 1, segments.total[0]
     region, length = segments.region[:used], np.diff(segments.bounds[: used + 1])
@@ -27,23 +28,25 @@ def find_reference(pixels: Pixels, settings: Settings) -> Reference:
     cut_objects = _find_cut_objects(pipeline, work)
     cut = cut_objects & large
     chosen = np.flatnonzero(regions.kept[:count] | cut)
+    check_count(len(chosen))
     verdicts = np.where(cut_objects & ~large, SMALL, work.verdicts[:count])
     dropped = np.bincount(verdicts, minlength=SMALL + len(FILTERS))[SMALL:]
-    layer_of = number_layers(chosen, count)
+    layer_of = np.zeros(count, np.int32)
+    layer_of[chosen] = ids = np.arange(1, len(chosen) + 1, dtype=np.int32)
     layer = layer_of[np.where(cut[region], region, segments.owner[:used])]
-    centroid_y, centroid_x = centroids(pixels, settings.rebin, grid, segments, layer)
     labels = with_edges(paint(grid, segments, layer), unpack_bits(grid, work.planes.closed))
-    unit = np.where(cut[chosen], np.nan, pipeline.area_unit)
-    return Reference(
-        labels=labels,
-        parent_layer=layer_of[regions.parent[chosen]],
-        centroid_y=centroid_y,
-        centroid_x=centroid_x,
-        reference_area=regions.area[chosen] * unit,
-        model_u=model_uncertainty(pipeline.detector, draw.profile, work)[chosen] * unit,
-        cut=cut[chosen],
-        dropped=dict(zip(FILTERS, dropped.tolist(), strict=True)),
+
+    whole = np.flatnonzero(~cut[chosen])
+    polygons = ridge_polygons(grid, work.outlines, work.peaks, chosen[whole])
+    polygons = replace(polygons, owner=whole)
+    if cut.any():
+        rough = outline_labels(np.append(0, ids * cut[chosen]).astype(np.int32)[labels])
+        polygons = polygons.followed_by(rough.take(~rough.hole)).in_order()
+    parents, counts = (
+        layer_of[regions.parent[chosen]],
+        dict(zip(FILTERS, dropped.tolist(), strict=True)),
     )
+    return Guides(polygons, ids, parents, cut[chosen], np.ones(len(ids)), counts, True), labels
 
 
 def _find_cut_objects(pipeline: Pipeline, work: Workspace) -> np.ndarray:

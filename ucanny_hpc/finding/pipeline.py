@@ -19,7 +19,6 @@ from ucanny_hpc.edges.planes import Planes, make_planes
 from ucanny_hpc.edges.setup import make_detector
 from ucanny_hpc.edges.skipping import skip_quiet_blocks
 from ucanny_hpc.images.pixels import Pixels
-from ucanny_hpc.outlines.profiles import edge_profiles
 from ucanny_hpc.outlines.segmentation import Rules, Workspace, make_workspace, measure_layers
 from ucanny_hpc.sampling.distributions import Distribution
 from ucanny_hpc.sampling.pixel_noise import UNPERTURBED
@@ -68,11 +67,14 @@ class Pipeline:
         self.taps = 2 * -(-(settings.kernel_size // 2) // rebin) + 1
         if self.detector.paired:
             self.taps = max(self.taps, limits.MIN_PAIRED_KERNEL_SIZE)
-        self.rules = make_rules(settings)
         self.area_unit = settings.area_unit
         self.gradient_unit = self.grey.gain * rebin
         self.threshold_unit = 1.0 if self.detector.relative else self.gradient_unit
         self.capacity = 4096 + 4 * self.grid.height + math.prod(pixels.shape) // 16
+
+    @functools.cached_property
+    def rules(self) -> Rules:
+        return make_rules(self._settings)
 
     @functools.cached_property
     def skipping_detector(self) -> Detector:
@@ -87,15 +89,12 @@ class Pipeline:
     def masks(self, sigmas: np.ndarray) -> np.ndarray:
         return make_masks(self._settings.filter, sigmas / self.rebin, self.taps)
 
-    def profiles(self, masks: np.ndarray) -> np.ndarray:
-        return edge_profiles(self._settings.filter, masks)
-
     def reference_draw(self) -> EdgeDraw:
         return self.edge_draw(UNPERTURBED, *reference_values(self._settings))
 
     def edge_draw(self, sample: int, sigma: float, low: float, high: float) -> EdgeDraw:
         unit, masks = self.threshold_unit, self.masks(np.array([sigma]))
-        return EdgeDraw(sample, masks[0], self.profiles(masks)[0], low * unit, high * unit)
+        return EdgeDraw(sample, masks[0], low * unit, high * unit)
 
     def with_room(self, attempt: Callable[[int], Result]) -> Result:
         """Call `attempt` with a capacity for its scratch space, doubled until it is enough."""
@@ -108,21 +107,21 @@ class Pipeline:
 
     def detect(self, draw: EdgeDraw) -> Planes:
         """Return new planes that hold one sample as far as its edges after hysteresis."""
+        return self.with_room(lambda capacity: self._detect(draw, capacity)[0])
 
-        def attempt(capacity: int) -> Planes:
-            planes = make_planes(self.grid, self.detector.colour.channels, capacity)
-            detect_edges(self.detector, draw, make_rings(self.detector, self.taps), planes)
-            return planes
-
-        return self.with_room(attempt)
-
-    def segment(self, draw: EdgeDraw, *, whole: bool = False) -> Workspace:
+    def segment(self, draw: EdgeDraw) -> Workspace:
         """Return a new workspace that holds one segmented sample."""
 
         def attempt(capacity: int) -> Workspace:
-            work = make_workspace(self.detector, self.taps, capacity, whole=whole)
-            unit = detect_edges(self.detector, draw, work.rings, work.planes)
+            planes, unit = self._detect(draw, capacity)
+            work = make_workspace(self.grid, planes, capacity)
             measure_layers(self.detector, self.rules, draw, unit, work)
             return work
 
         return self.with_room(attempt)
+
+    def _detect(self, draw: EdgeDraw, capacity: int) -> tuple[Planes, float]:
+        planes = make_planes(self.grid, self.detector.colour.channels, capacity)
+        return planes, detect_edges(
+            self.detector, draw, make_rings(self.detector, self.taps), planes
+        )

@@ -4,20 +4,40 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ucanny_hpc.outlines.polygons import Polygons
+
 
 @dataclass(frozen=True)
 class Reference:
-    """The layers of the unperturbed image. Entry k of each column describes layer k + 1."""
+    """The objects of the unperturbed image. Entry k of each column describes number k + 1.
 
-    labels: np.ndarray  # (y, x) int32: the innermost layer that holds each pixel, 0 for none
-    parent_layer: np.ndarray  # int32: the enclosing layer, 0 for none
+    These numbers are for use inside. People, and the store, know an object by its id.
+    """
+
+    labels: np.ndarray  # (y, x) int32: the number of the innermost object there, 0 for none
+    outlines: Polygons  # corrected, so that each encloses its reference_area
+    # By vertex, the PROBE_PARTS, and by ring, the reach of their smoothing. Only for tracing.
+    probes: np.ndarray | None
+    ring_reach: np.ndarray | None
+    ids: np.ndarray  # int32, rising
+    parent_layer: np.ndarray  # int32: the number of the enclosing object, 0 for none
     centroid_y: np.ndarray  # float64, in the original image's pixels
     centroid_x: np.ndarray
+    cut: np.ndarray  # bool: the frame or the mask cuts the object, so it has no area
     reference_area: np.ndarray  # float64, in the study's area units; NaN if cut
-    model_u: np.ndarray  # float64, in the same units: the standard uncertainty of the method itself
-    cut: np.ndarray  # bool: the frame or the mask cuts the layer, so it has no area
-    dropped: dict[str, int]  # how many closed regions each filter removed, by the filter's name
+    model_u: np.ndarray  # in the same units: the standard uncertainty of the method itself
+    shared_u: np.ndarray  # the part of that which all objects share
+    shape_u: np.ndarray  # (object, measure): the rest of it in the MEASURED from perimeter on
+    confidence: np.ndarray  # that it is an object
+    contact: np.ndarray  # the share of its outline that has no ridge of its own
+    intensity: np.ndarray  # its mean grey level
+    contrast: np.ndarray  # the step in grey level at its outline, inside less outside
+    edge_blur: np.ndarray  # the SD of the optics' and the pixel's blur, in original pixels
+    dropped: dict[str, int]  # how many objects each filter removed, by the filter's name
 
     @property
     def layer_count(self) -> int:
-        return len(self.parent_layer)
+        return len(self.ids)
+
+
+PROBE_PARTS = ("y", "x", "step_y", "step_x", "gain", "drift")

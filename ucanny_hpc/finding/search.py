@@ -18,7 +18,7 @@ from ucanny_hpc.images.pixels import Pixels
 from ucanny_hpc.settings.inputs import reference_values
 from ucanny_hpc.settings.limits import MAX_SIGMA
 from ucanny_hpc.settings.settings import Settings
-from ucanny_hpc.settings.values import rounded
+from ucanny_hpc.settings.values import is_auto, rounded
 
 RANGE = 0.15  # either side of the chosen blur and thresholds
 LOW_OVER_HIGH = 1 / 3
@@ -40,11 +40,12 @@ class Choice(NamedTuple):
     high: float
     texture: float
     min_area: float
+    plain: bool = False
 
 
 def fill(settings: Settings, **chosen: Any) -> Settings:
     """Return the settings with these values in place of "auto"."""
-    return settings.replace(**{k: v for k, v in chosen.items() if getattr(settings, k) == "auto"})
+    return settings.replace(**{k: v for k, v in chosen.items() if is_auto(getattr(settings, k))})
 
 
 def bridge_for(sigma: float) -> int:
@@ -73,7 +74,7 @@ class Search:
                 second = self._blur_for(first, min(typical, plain.strength.min() / _FAINTEST_EDGE))
                 better = None if second is first else self._if_plain(second)
                 plain = better if better and better.layers == plain.layers else plain
-            return Choice(plain.sigma, plain.low, plain.high, 0, self._speck(plain.sigma))
+            return Choice(plain.sigma, plain.low, plain.high, 0, self._speck(plain.sigma), True)
         if best := self._best(first.sigma):
             smallest = smallest_object(
                 best, math.prod(self._pixels.shape) * self._settings.rebin**2

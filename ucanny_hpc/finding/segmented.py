@@ -8,10 +8,13 @@ import numpy as np
 from ucanny_hpc.edges.detector import make_rings
 from ucanny_hpc.edges.setup import make_detector
 from ucanny_hpc.errors import InputError, SampleError
-from ucanny_hpc.finding.columns import centroids, number_layers
+from ucanny_hpc.finding.guides import Guides, check_count
+from ucanny_hpc.finding.outlining import plain_reference
 from ucanny_hpc.finding.reference import Reference
 from ucanny_hpc.images.pixels import Pixels
-from ucanny_hpc.regions.labelled import find_rim, read_labels
+from ucanny_hpc.outlines.contours import find_contours
+from ucanny_hpc.outlines.polygons import Polygons
+from ucanny_hpc.regions.labelled import NoLabels, as_labels, find_rim, read_labels
 from ucanny_hpc.regions.painting import paint
 from ucanny_hpc.regions.regions import Regions, Segments
 from ucanny_hpc.sampling.noisy_copy import copy_noisy
@@ -21,6 +24,7 @@ from ucanny_hpc.settings.noise_model import measured_noise
 from ucanny_hpc.settings.segmenter_code import FAILURES, describe_failure
 from ucanny_hpc.settings.settings import Settings
 
+_STAIR_WIDTH = 2.0
 _CURE = "It must return one array of the image's shape: integer labels, or a boolean mask."
 
 
@@ -51,8 +55,8 @@ class SegmenterPipeline:
     def segment(self, sample: int) -> tuple[Segments, Regions]:
         image = self.noisy_image(sample)
         try:
-            labels = _as_labels(self._function(image), self._rim.shape, self._mask)
-        except _NoLabels as error:
+            labels = as_labels(self._function(image), self._rim.shape, self._mask)
+        except NoLabels as error:
             raise self._failure(sample, f"It returned {error}. {_CURE}") from None
         except FAILURES as error:
             raise self._failure(sample, describe_failure(error, self._segmenter.module)) from error
@@ -68,32 +72,6 @@ class SegmenterPipeline:
         return SampleError(f"The segmenter {self._segmenter} failed in sample {sample}. {cause}")
 
 
-class _NoLabels(Exception):
-    """What a segmenter returned in place of labels."""
-
-
-def _as_labels(returned: Any, shape: tuple[int, ...], mask: np.ndarray | None) -> np.ndarray:
-    if returned is None or isinstance(returned, tuple | dict):
-        raise _NoLabels("None" if returned is None else f"a {type(returned).__name__}")
-    labels = np.asarray(np.ma.filled(returned, 0))
-    if labels.shape != shape:
-        raise _NoLabels(f"shape {labels.shape} for an image of shape {shape}")
-    if labels.dtype.kind not in "biuf":
-        raise _NoLabels(f"values of type {labels.dtype}")
-    if labels.dtype.kind == "f" and not (np.isfinite(labels) & (labels == np.rint(labels))).all():
-        raise _NoLabels("values that are not whole numbers")
-    inside = labels > 0
-    # Counted before masking, which could leave a single label of several.
-    is_mask = np.count_nonzero(inside) == np.count_nonzero(labels == labels.max())
-    if mask is not None:
-        inside &= mask
-    if is_mask:
-        from scipy import ndimage
-
-        return ndimage.label(inside)[0]
-    return labels * inside
-
-
 def find_segmenter_reference(
     pixels: Pixels, settings: Settings, function: Callable[..., Any]
 ) -> Reference:
@@ -101,16 +79,22 @@ def find_segmenter_reference(
     segments, regions = pipeline.segment(UNPERTURBED)
     areas = regions.area * settings.rebin**2
     chosen = 1 + np.flatnonzero(areas[1:] >= float(settings.min_area))
-    layer = number_layers(chosen, len(areas))[segments.region[:-1]]
-    centroid_y, centroid_x = centroids(pixels, settings.rebin, pipeline.grid, segments, layer)
-    unit = np.where(regions.cut[chosen], np.nan, settings.area_unit)
-    return Reference(
-        labels=paint(pipeline.grid, segments, layer),
-        parent_layer=regions.parent[chosen],
-        centroid_y=centroid_y,
-        centroid_x=centroid_x,
-        reference_area=regions.area[chosen] * unit,
-        model_u=0 * unit,
-        cut=regions.cut[chosen],
-        dropped={"min_area": len(areas) - 1 - len(chosen)},
+    check_count(len(chosen))
+    layer_of = np.zeros(len(areas), np.int32)
+    layer_of[chosen] = ids = np.arange(1, len(chosen) + 1, dtype=np.int32)
+    labels, cut = (
+        paint(pipeline.grid, segments, layer_of[segments.region[:-1]]),
+        regions.cut[chosen],
     )
+    dropped = {"min_area": len(areas) - 1 - len(chosen)}
+    guides = Guides(smooth_contours(labels), ids, 0 * ids, cut, np.ones(len(ids)), dropped)
+    area = regions.area[chosen] * np.where(cut, np.nan, settings.area_unit)
+    return plain_reference(pixels, settings, guides, labels, None, None, reference_area=area)
+
+
+def smooth_contours(labels: np.ndarray) -> Polygons:
+    """Return rings without the pixels' stairs, each with the area of the pixels in it."""
+    rings = find_contours(labels)
+    # Sides through the middles of the pixels' own cut half a pixel off any ring.
+    smooth = rings.smoothed(_STAIR_WIDTH).resized(rings.areas + 0.5)
+    return smooth.moved_to(np.round(smooth.points * 2**16) / 2**16)

@@ -28,6 +28,7 @@ class Selection:
     unbinned_mask: np.ndarray | None
     noise_map: np.ndarray | None  # float32 SD of each pixel of `unbinned`; 0 where masked out
     origin: tuple[int, int]  # row and column, in the original image, of the first pixel
+    whole_shape: tuple[int, int]  # of the original image
     image_dtype: str  # of the file's pixels
     pixel_size: PixelSize | None  # of original pixels
     pixel_size_source: str
@@ -97,6 +98,7 @@ def select(
         unbinned_mask=None if measured.all() else measured,
         noise_map=noise_map,
         origin=(window[0].start, window[1].start),
+        whole_shape=raster.shape,
         image_dtype=image_dtype,
         pixel_size=calibration.pixel_size if pixel_size is None else PixelSize.parse(pixel_size),
         pixel_size_source=calibration.source if pixel_size is None else "the pixel_size setting",

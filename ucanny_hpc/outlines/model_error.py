@@ -1,48 +1,58 @@
-"""How far the method itself may be from each region's true area, whatever the noise.
+"""How far the method itself may be from each true outline, whatever the samples' noise.
 
-The terms' sizes come from noise-free phantoms; workflows/validate.py checks their sum.
+Each cause is a term that is worked out from the image. Its weight, where theory gives none, is
+fitted to phantoms by workflows/fit_method_error.py.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from ucanny_hpc.edges.detector import Detector
-from ucanny_hpc.edges.grid import make_bit_plane
-from ucanny_hpc.edges.setup import channels_of
-from ucanny_hpc.outlines.crowding import measure_crowding
-from ucanny_hpc.outlines.profiles import profile_uncertainty, reach_variance
-from ucanny_hpc.outlines.segmentation import Workspace
+from ucanny_hpc.outlines.polygons import Polygons
+
+AREA_WEIGHTS = {"pixels": 0.02, "two_values": 0.17, "unsettled": 1.0, "interplay": 0.05}
+# By term, for perimeter, feret_min, feret_max, major_axis, minor_axis and solidity.
+SHAPE_WEIGHTS = {
+    "pixels": (0.02, 0.015, 0.015, 0.004, 0.004, 0.0),
+    "corners": (5.0, 1.5, 2.5, 0.2, 0.2, 0.1),
+    "dropped": (0.3, 0.3, 0.3, 0.1, 0.1, 0.1),
+}
+# The same for a mean square error of position, as along a bridge: two ends make a diameter.
+_LOCAL_WEIGHTS = (2.0, 2**0.5, 2**0.5, 1.0, 1.0, 0.5)
+# Assumed, since only the guide says where a stretch with no edge lies: the SD of its position, and
+# how that grows with its length, up to the object's diameter.
+BRIDGE_SD, BRIDGE_SD_PER_LENGTH = 0.3, 0.04
 
 
-def model_uncertainty(detector: Detector, profile: np.ndarray, work: Workspace) -> np.ndarray:
-    """Return a standard uncertainty for each kept region, in measured pixels."""
-    regions, count = work.regions, work.regions.total[0] + 1
-    area = np.maximum(regions.area[:count], 1)
-    blur = np.minimum(np.pi * regions.edge_variance[:count], area)
-    share, corners = blur / area, regions.corners[:count]
-    moved, junctions = np.zeros((2, count))
-    own = make_bit_plane(detector.grid)
-    widened = regions._replace(edge_variance=reach_variance(profile, regions.edge_variance))
-    measure_crowding(detector.grid, work.planes, widened, work.outlines, own, moved, junctions)
+class Terms(NamedTuple):
+    """By ring, in measured pixels."""
 
-    perimeter = np.diff(work.outlines.first[: count + 1])
-    terms = (
-        (0.17 if _is_binary(detector) else 0.015) * np.sqrt(perimeter),  # sampling by pixels
-        0.9 / np.maximum(blur, 3),  # an edge too narrow for the parabola
-        blur * share * (0.12 + 3.5 * share**2),  # an object not much wider than its edge
-        1.9 * blur * np.clip(corners - 0.012, 0, 0.035 + 0.1 * corners),
-        moved,
-        0.55 * blur * np.sqrt(junctions),
-        profile_uncertainty(profile, area, blur, regions.corners[:count]),
-    )
-    total = np.linalg.norm(terms, axis=0)
-    # The last digits depend on the maths library, and must not reach the samples.
-    return np.round(total, 3)
+    area: dict[str, np.ndarray]  # to be weighted
+    shape: dict[str, np.ndarray]
+    known_area: np.ndarray  # standard uncertainties
+    known_position: np.ndarray
 
 
-def _is_binary(detector: Detector) -> bool:
-    """Without shades of grey, an edge is known only to the nearest pixel."""
-    for values in channels_of(detector, detector.image.values, detector.colour.panel):
-        lowest, highest = values.min(), values.max()
-        if not all(((row == lowest) | (row == highest)).all() for row in values):
-            return False
-    return True
+def bridging_error(
+    polygons: Polygons, has_edge: np.ndarray, width: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the u of each ring's area, and the RMS u of its position. A stretch moves as one."""
+    (before, after, _), ring = polygons.nearest_known(has_edge), polygons.ring
+    sizes, spacing = polygons.sizes[ring], polygons.spacing[ring]
+    length = np.where(has_edge, 0, (after - before - 1) % sizes) * spacing
+    diameter = 4 * np.abs(polygons.areas / polygons.lengths)[ring]
+    # Over less than the blur's width, the edge on either side is evidence enough.
+    spread = np.minimum(length / (4 * width[ring]), 1) * BRIDGE_SD
+    spread += BRIDGE_SD_PER_LENGTH * np.minimum(length, diameter)
+    return np.sqrt(polygons.total(spread**2 * length * spacing)), np.sqrt(polygons.mean(spread**2))
+
+
+def area_u(terms: Terms) -> np.ndarray:
+    weighted = [weight * terms.area[name] for name, weight in AREA_WEIGHTS.items()]
+    return np.linalg.norm([terms.known_area, *weighted], axis=0)
+
+
+def shape_u(terms: Terms) -> np.ndarray:
+    """Return (ring, measure). That of solidity is a length, still to be divided by a radius."""
+    weighted = [np.outer(terms.shape[name], weights) for name, weights in SHAPE_WEIGHTS.items()]
+    return np.linalg.norm([np.outer(terms.known_position, _LOCAL_WEIGHTS), *weighted], axis=0)

@@ -1,4 +1,4 @@
-"""Figures for all of a sample's own outermost regions, whether or not the reference has them."""
+"""The figures of POPULATION, for the outermost objects of one sample."""
 
 import math
 
@@ -6,9 +6,6 @@ import numpy as np
 
 from ucanny_hpc.compiled.jit import inline, kernel
 from ucanny_hpc.compiled.sorting import sort
-from ucanny_hpc.regions.regions import Regions
-
-FIGURES = ("object_count", "total_area", "mean_diameter", "d10", "d50", "d90")
 
 
 @inline
@@ -20,16 +17,14 @@ def _percentile(ordered: np.ndarray, fraction: float) -> float:
 
 
 @kernel
-def describe_population(regions: Regions, diameters: np.ndarray, figures: np.ndarray) -> None:
-    """Write FIGURES. Diameters are those of circles of equal area; percentiles are by number."""
-    count, total_area, total_diameter = 0, 0.0, 0.0
-    for region in range(1, regions.total[0] + 1):
-        if regions.kept[region] and regions.parent[region] == 0:
-            diameters[count] = 2 * math.sqrt(regions.area[region] / np.pi)
-            total_area += regions.area[region]
-            total_diameter += diameters[count]
-            count += 1
-    sort(diameters[:count])
+def describe_population(sizes: np.ndarray, count: int, figures: np.ndarray) -> None:
+    """`sizes` begins with so many areas, and is left holding the diameters of equal circles."""
+    total_area = total_diameter = 0.0
+    for k in range(count):
+        total_area += sizes[k]
+        sizes[k] = 2 * math.sqrt(sizes[k] / np.pi)
+        total_diameter += sizes[k]
+    sort(sizes[:count])
     figures[0], figures[1], figures[2] = count, total_area, total_diameter / count
     for index, fraction in enumerate((0.1, 0.5, 0.9)):
-        figures[3 + index] = _percentile(diameters[:count], fraction) if count else np.nan
+        figures[3 + index] = _percentile(sizes[:count], fraction) if count else np.nan

@@ -1,4 +1,4 @@
-"""One sample's steps in order, from its edges to measured regions."""
+"""One sample's steps in order, from its edges to regions and the ridge round them."""
 
 from typing import NamedTuple
 
@@ -8,12 +8,11 @@ from ucanny_hpc.compiled.jit import entry, inline
 from ucanny_hpc.edges.detector import (
     Detector,
     EdgeDraw,
-    Rings,
-    make_rings,
 )
+from ucanny_hpc.edges.grid import Grid
 from ucanny_hpc.edges.morphology import close_edges, intersect
-from ucanny_hpc.edges.planes import Planes, make_planes
-from ucanny_hpc.outlines.areas import Peaks, make_peaks, measure_areas
+from ucanny_hpc.edges.planes import Planes
+from ucanny_hpc.outlines.ridges import Peaks, locate_peaks, make_peaks
 from ucanny_hpc.regions.borders import Graph, make_graph
 from ucanny_hpc.regions.boundaries import Outlines, make_outlines, nest_regions, trace_outlines
 from ucanny_hpc.regions.bridging import bridge_ends, prune_ends, survey_lines
@@ -47,7 +46,6 @@ class Rules(NamedTuple):
 class Workspace(NamedTuple):
     """One thread's results and scratch space."""
 
-    rings: Rings
     planes: Planes
     segments: Segments
     regions: Regions
@@ -59,12 +57,10 @@ class Workspace(NamedTuple):
     peaks: Peaks
 
 
-def make_workspace(detector: Detector, taps: int, capacity: int, *, whole: bool) -> Workspace:
+def make_workspace(grid: Grid, planes: Planes, capacity: int) -> Workspace:
     """Return room for `capacity` segments, regions and outline points."""
-    grid = detector.grid
     return Workspace(
-        make_rings(detector, taps, whole=whole),
-        make_planes(grid, detector.colour.channels, capacity),
+        planes,
         make_segments(grid, capacity),
         make_regions(capacity),
         make_outlines(capacity),
@@ -141,7 +137,6 @@ def measure_layers(
     """Run every step after hysteresis. `unit` is that of the thresholds."""
     low, high = draw.low * unit, draw.high * unit
     _find_layers(detector, rules, low, high, work)
-    grid, in_colour, regions = detector.grid, detector.colour.channels > 1, work.regions
-    measure_areas(
-        grid, work.planes, draw.profile, in_colour, regions, work.outlines, low, work.peaks
-    )
+    points, count = work.outlines.points, work.outlines.first[work.regions.total[0] + 1]
+    in_colour = detector.colour.channels > 1
+    locate_peaks(detector.grid, work.planes, in_colour, points, count, low, work.peaks)

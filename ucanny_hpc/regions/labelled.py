@@ -1,5 +1,7 @@
 """Segments and regions from a label image, so that objects found by other means are matched too."""
 
+from typing import Any
+
 import numpy as np
 
 from ucanny_hpc.edges.grid import Grid, as_image, make_plane
@@ -11,6 +13,33 @@ def find_rim(shape: tuple[int, ...], mask: np.ndarray | None) -> np.ndarray:
     measured = np.pad(np.ones(shape, bool) if mask is None else mask, 1)
     inner = measured[:-2, 1:-1] & measured[2:, 1:-1] & measured[1:-1, :-2] & measured[1:-1, 2:]
     return measured[1:-1, 1:-1] & ~inner
+
+
+class NoLabels(Exception):
+    """What was given in place of labels."""
+
+
+def as_labels(returned: Any, shape: tuple[int, ...], mask: np.ndarray | None) -> np.ndarray:
+    """Return labels that are 0 where masked. Those of a mask are its 4-connected parts."""
+    if returned is None or isinstance(returned, tuple | dict):
+        raise NoLabels("None" if returned is None else f"a {type(returned).__name__}")
+    labels = np.asarray(np.ma.filled(returned, 0))
+    if labels.shape != shape:
+        raise NoLabels(f"shape {labels.shape} for an image of shape {shape}")
+    if labels.dtype.kind not in "biuf":
+        raise NoLabels(f"values of type {labels.dtype}")
+    if labels.dtype.kind == "f" and not (np.isfinite(labels) & (labels == np.rint(labels))).all():
+        raise NoLabels("values that are not whole numbers")
+    inside = labels > 0
+    # Counted before masking, which could leave a single label of several.
+    is_mask = np.count_nonzero(inside) == np.count_nonzero(labels == labels.max())
+    if mask is not None:
+        inside &= mask
+    if is_mask:
+        from scipy import ndimage
+
+        return ndimage.label(inside)[0]
+    return labels * inside
 
 
 def read_labels(

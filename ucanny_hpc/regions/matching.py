@@ -13,8 +13,7 @@ import numpy as np
 from ucanny_hpc.compiled.jit import inline, kernel
 from ucanny_hpc.edges.grid import Grid
 from ucanny_hpc.regions.regions import Regions, Segments, segment_at
-
-MATCHED, OPEN, MERGED, SPLIT = 1, 2, 3, 4
+from ucanny_hpc.regions.status import MATCHED, MERGED, OPEN, SPLIT
 
 
 class Footprints(NamedTuple):

@@ -53,9 +53,7 @@ class Regions(NamedTuple):
     kept: np.ndarray  # closed, and passed by every filter
     parent: np.ndarray  # the innermost kept region around it
     filled: np.ndarray  # pixels, holes included; only if not cut
-    area: np.ndarray  # inside the sub-pixel outline; only if kept
-    edge_variance: np.ndarray  # the square of the edge's width; only if kept
-    corners: np.ndarray  # how much more sharply than a circle it bends, on that scale; only if kept
+    area: np.ndarray  # only if kept
 
 
 def make_segments(grid: Grid, capacity: int) -> Segments:
@@ -68,7 +66,7 @@ def make_segments(grid: Grid, capacity: int) -> Segments:
 
 
 def make_regions(capacity: int) -> Regions:
-    types = (np.int32, np.bool_, np.bool_, np.int32, np.int64, *3 * [np.float64])
+    types = (np.int32, np.bool_, np.bool_, np.int32, np.int64, np.float64)
     return Regions(np.zeros(1, np.int64), *(np.zeros(capacity, dtype) for dtype in types))
 
 

@@ -8,15 +8,18 @@ import xarray as xr
 
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.images.units import metres_in
+from ucanny_hpc.outlines.table import COUNTS
 from ucanny_hpc.parsing import NUMBER
 from ucanny_hpc.regions.pairing import Placed, pair_layers
-from ucanny_hpc.results.measures import COUNTS, Measure
-from ucanny_hpc.results.samples import Samples, Status, along
+from ucanny_hpc.regions.status import Status
+from ucanny_hpc.results.measures import Measure
+from ucanny_hpc.results.samples import Samples, along
 from ucanny_hpc.results.summary import missing_note, status_rates
 from ucanny_hpc.results.sweeps import one_case
 from ucanny_hpc.stats.comparison import Run, compare_runs, holm, proportion_test
 from ucanny_hpc.stats.moments import FEWEST_BATCHES, group_starts
 from ucanny_hpc.stats.reduction import BLOCK_VALUES, Columns, slices
+from ucanny_hpc.store.ids import ids_to_numbers
 from ucanny_hpc.store.reading import read_settings
 from ucanny_hpc.terminal import first_few
 
@@ -110,7 +113,8 @@ def require_one_image(a: xr.Dataset | xr.DataTree, b: xr.Dataset | xr.DataTree) 
 
 def pair_positions(a: Samples, b: Samples) -> tuple[np.ndarray, np.ndarray]:
     """The positions, in each run, of the layers that overlap and that have an area in both."""
-    partner = pair_layers(_placed(a), _placed(b))[a.layers - 1]
+    (placed_a, ids_a), (placed_b, ids_b) = _placed(a), _placed(b)
+    partner = np.append(0, ids_b)[pair_layers(placed_a, placed_b)[np.searchsorted(ids_a, a.layers)]]
     uncut = {layer: row for row, layer in enumerate(b.layers.tolist())}
     for layer in b.layers[b.per_layer("cut") == 1].tolist():
         del uncut[layer]
@@ -128,15 +132,18 @@ def conversion(source: Measure, target: Measure) -> float:
             f"One run is in {target.units} and the other in {source.units}. Give both a pixel "
             "size, or compare the measure pixel_area."
         )
-    return float(old / new) ** (1 if source.name == "diameter" else 2)
+    return float(old / new) ** (source.power or 0)
 
 
-def _placed(samples: Samples) -> Placed:
+def _placed(samples: Samples) -> tuple[Placed, np.ndarray]:
+    """Return the reference, and the ids of its layers, selected or not."""
     labels = along(samples.data, "reference", "y", "x").astype(np.int32)
-    parents = np.zeros(max(labels.max(), samples.layers.max(initial=0)), np.int32)
-    parents[samples.layers - 1] = samples.per_layer("parent_layer")
-    origin = tuple(samples.data.attrs["origin"])
-    return Placed(labels, parents, origin, read_settings(samples.data).rebin)
+    own_parents = np.nan_to_num(samples.per_layer("parent_layer")).astype(np.int32)
+    ids = np.setdiff1d(np.r_[np.unique(labels), samples.layers, own_parents], 0)
+    parents = np.zeros(len(ids), np.int32)
+    parents[np.searchsorted(ids, samples.layers)] = ids_to_numbers(own_parents, ids)
+    origin, rebin = tuple(samples.data.attrs["origin"]), read_settings(samples.data).rebin
+    return Placed(ids_to_numbers(labels, ids), parents, origin, rebin), ids
 
 
 def _shared_draws(a: Samples, b: Samples) -> np.ndarray | None:

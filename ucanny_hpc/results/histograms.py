@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ucanny_hpc.results.measures import COUNTS, Measure
+from ucanny_hpc.outlines.table import COUNTS
+from ucanny_hpc.results.measures import Measure
 from ucanny_hpc.store.reading import read_settings
 
 SHOWN_DEVIATIONS = 5

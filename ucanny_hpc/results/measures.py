@@ -1,33 +1,34 @@
-"""What can be measured of a layer in each sample."""
+"""One measure of a store's layers in each sample."""
 
 from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from ucanny_hpc.errors import InputError
+from ucanny_hpc.outlines.table import COUNTS, MEASURES, SHAPES
 from ucanny_hpc.results.samples import Samples, along, require
 
-TITLES = {
-    "area": "Area",
-    "pixel_area": "Pixel count",
-    "region_area": "Pixel count of the holding region",
-    "net_area": "Net area",
-    "diameter": "Equivalent diameter",
-}
-COUNTS = ("pixel_area", "region_area")
+
+def held_measures(data: xr.Dataset) -> list[str]:
+    return [name for name in MEASURES if name not in SHAPES or name in data]
 
 
 class Measure:
     """One measure of every layer, as the store holds it or derived from `area` sample by sample."""
 
     def __init__(self, samples: Samples, name: str) -> None:
-        if name not in TITLES:
-            raise InputError(f"There is no measure {name!r}. Choose from {', '.join(TITLES)}.")
-        self.samples = samples
-        self.name = str(name)
-        self.title = TITLES[name]
-        self._stored = self.name if name in COUNTS else "area"
+        if name not in MEASURES:
+            raise InputError(f"There is no measure {name!r}. Choose from {', '.join(MEASURES)}.")
+        if "area" in samples.data and name not in held_measures(samples.data):
+            raise InputError(
+                f"This store does not hold {name}: it was made with other measures, or by an "
+                "earlier version. Run the study again into a new store, with measures = all."
+            )
+        self.samples, self.name = samples, str(name)
+        self.title, self.power = MEASURES[name].title, MEASURES[name].power
+        self._stored = "area" if name in ("net_area", "diameter") else self.name
         unit_holder = "mean_diameter" if name == "diameter" else self._stored
         self.units = require(samples.data, unit_holder).attrs["units"]
         if name == "net_area":
@@ -35,7 +36,10 @@ class Measure:
 
     def read(self, layers: slice | np.ndarray, samples: slice = slice(None)) -> np.ndarray:
         """(layer, sample) values, NaN where a sample gave none. `layers` are positions."""
-        return self._derive(lambda wanted: self.samples.read(self._stored, wanted, samples), layers)
+        values = self._derive(lambda some: self.samples.read(self._stored, some, samples), layers)
+        if self.name == "net_area" and "hole_area" in self.samples.data:
+            values -= self.samples.read("hole_area", layers, samples)
+        return values
 
     def of_layer(self, layer: int | None) -> tuple[int, np.ndarray]:
         """The position and the values of a layer, or else of the one with the largest area."""
@@ -52,12 +56,18 @@ class Measure:
             raise InputError(f"Layer {self.samples.layers[row]} has no {self.name}: {reason}.")
         return row, values
 
-    def model_u(self) -> np.ndarray:
-        """What one standard deviation of the model error does to each layer's measure."""
+    def shared_u(self, estimate: np.ndarray) -> np.ndarray:
+        """What one standard deviation of the method's shared error does to each layer's measure."""
         if self.name in COUNTS:
             return np.zeros(self.samples.layers.size)
         area = self.samples.per_layer("reference_area")
-        areas = np.stack([area, area + self.samples.per_layer("model_u")], axis=1)
+        # In format 1, all of the method's error was one draw.
+        shared = self.samples.per_layer(
+            "shared_u" if "shared_u" in self.samples.data else "model_u"
+        )
+        if self.name in SHAPES:
+            return estimate * (self.power or 0) / 2 * shared / area
+        areas = np.stack([area, area + shared], axis=1)
         return np.abs(np.diff(self._derive(areas.__getitem__, slice(None))))[:, 0]
 
     def _derive(
@@ -77,7 +87,7 @@ class Measure:
 def _require_nested_layers(samples: Samples) -> None:
     """Refuse a selection that has lost a nested layer, whose area could not be taken off."""
     reference = along(samples.data, "reference", "y", "x")
-    if np.array_equal(samples.layers, np.arange(1, reference.max() + 1)):
+    if np.isin(reference, np.r_[0, samples.layers]).all():
         return
     from ucanny_hpc.results.shapes import filled_layers
 

@@ -10,9 +10,9 @@ import xarray as xr
 
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.images.units import metres_in
+from ucanny_hpc.outlines.table import MEASURES
 from ucanny_hpc.parsing import suggest
 from ucanny_hpc.results import sweeps
-from ucanny_hpc.results.measures import COUNTS, TITLES
 from ucanny_hpc.results.samples import Samples
 from ucanny_hpc.results.summary import COLUMNS, summarise
 from ucanny_hpc.settings.settings import Settings
@@ -23,7 +23,7 @@ STUDY_FORM = "s[0-9a-f]{12}"
 
 
 def length_power(measure: str) -> int:
-    return 0 if measure in COUNTS else 1 if measure == "diameter" else 2
+    return MEASURES[measure].power or 0
 
 
 class MeasuredImage:
@@ -63,10 +63,10 @@ class MeasuredImage:
         if name in self.per_layer_names():
             units = self.data.variables[name].attrs.get("units", "1")
             return self.converted(self.samples.per_layer(name), units)
-        if (own := name.removeprefix("u_")) in TITLES:
+        if (own := name.removeprefix("u_")) in MEASURES:
             measure, name = own, "estimate" if own == name else "u"
         elif name not in COLUMNS:
-            known = dict.fromkeys([*TITLES, *self.per_layer_names(), *COLUMNS, *texts])
+            known = dict.fromkeys([*MEASURES, *self.per_layer_names(), *COLUMNS, *texts])
             raise InputError(f"There is no column {name!r}. {suggest(name, known)}")
         if measure not in self._summaries:
             self._summaries[measure] = summarise(self.data, measure)

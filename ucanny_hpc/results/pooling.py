@@ -10,10 +10,11 @@ import numpy as np
 import xarray as xr
 
 from ucanny_hpc.errors import InputError
+from ucanny_hpc.outlines.table import COUNTS
 from ucanny_hpc.results import groups
 from ucanny_hpc.results.choosing import Choice, Keep, Review
 from ucanny_hpc.results.frame import frame_weights
-from ucanny_hpc.results.measures import COUNTS, Measure
+from ucanny_hpc.results.measures import Measure
 from ucanny_hpc.results.objects import MeasuredImage, length_power, measured_images, use_one_unit
 from ucanny_hpc.results.population import COUNTED_DETECTION, is_nested
 from ucanny_hpc.stats.moments import divide

@@ -3,6 +3,7 @@
 import numpy as np
 import xarray as xr
 
+from ucanny_hpc.outlines.table import POPULATION
 from ucanny_hpc.results.measures import Measure
 from ucanny_hpc.results.samples import Samples, along, require
 from ucanny_hpc.results.summary import as_table, summarise
@@ -10,14 +11,6 @@ from ucanny_hpc.stats.intervals import check_interval
 from ucanny_hpc.stats.moments import divide
 from ucanny_hpc.stats.reduction import BLOCK_VALUES, describe, slices
 
-POPULATION = {
-    "object_count": "Objects",
-    "total_area": "Total area",
-    "mean_diameter": "Mean diameter",
-    "d10": "D10",
-    "d50": "D50",
-    "d90": "D90",
-}
 COUNTED_DETECTION = 0.5
 
 

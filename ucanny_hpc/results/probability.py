@@ -7,7 +7,8 @@ import xarray as xr
 from scipy import ndimage
 
 from ucanny_hpc.errors import InputError
-from ucanny_hpc.results.samples import Samples, Status, along, require
+from ucanny_hpc.regions.status import Status
+from ucanny_hpc.results.samples import Samples, along, require
 from ucanny_hpc.results.shapes import borders
 from ucanny_hpc.stats.reduction import BLOCK_VALUES, slices
 from ucanny_hpc.store.reading import read_settings
@@ -15,7 +16,7 @@ from ucanny_hpc.store.reading import read_settings
 
 def edge_probability(data: xr.Dataset) -> xr.DataArray:
     samples = _kept_samples(data)
-    on_edge = borders if read_settings(data).segmenter else np.logical_not
+    on_edge = np.logical_not if read_settings(data).method.edges_in_labels else borders
     hits = sum(map(on_edge, _label_images(samples)))
     probability = _as_image(samples, hits, "lies on an edge")
     return probability.where(along(data, "mask", "y", "x")) if "mask" in data else probability
@@ -26,7 +27,7 @@ def layer_probability(data: xr.Dataset, layer: int | None = None) -> xr.DataArra
     rows = slice(None) if layer is None else np.array([samples.position(layer)])
     matched = samples.read("status", rows, slice(None)) == Status.MATCHED
     regions = samples.read("layer_label", rows, slice(None))
-    has_edges = read_settings(data).segmenter is None
+    has_edges = read_settings(data).method.edges_in_labels
     hits = sum(
         _with_edges(np.isin(labels, regions[matched[:, sample], sample]), (labels == 0) & has_edges)
         for sample, labels in enumerate(_label_images(samples))

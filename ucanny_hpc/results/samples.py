@@ -1,20 +1,12 @@
 """Reads the finished samples of a store's Dataset, however the user has sliced it."""
 
 from collections.abc import Iterator
-from enum import IntEnum
 
 import numpy as np
 import xarray as xr
 
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.stats.reduction import BLOCK_VALUES
-
-
-class Status(IntEnum):
-    MATCHED = 1
-    OPEN = 2
-    MERGED = 3
-    SPLIT = 4
 
 
 def require(data: xr.Dataset, name: str) -> xr.Variable:

@@ -8,16 +8,19 @@ import xarray as xr
 from contourpy import contour_generator
 from scipy import ndimage
 
+from ucanny_hpc.errors import InputError
 from ucanny_hpc.results.samples import along
+from ucanny_hpc.store.ids import ids_to_numbers
 
 
 def filled_layers(
     reference: np.ndarray, layers: np.ndarray
 ) -> Iterator[tuple[int, tuple[slice, slice], np.ndarray]]:
     """The id, box and pixels (holes filled) of each of these layers that the image shows."""
-    boxes = ndimage.find_objects(reference, max_label=int(layers.max(initial=1)))
-    for layer in layers.tolist():
-        if (box := boxes[layer - 1]) is not None:
+    ids = np.union1d(reference[reference > 0], layers)
+    boxes = ndimage.find_objects(ids_to_numbers(reference, ids), max_label=max(len(ids), 1))
+    for layer, number in zip(layers.tolist(), np.searchsorted(ids, layers), strict=True):
+        if (box := boxes[number]) is not None:
             yield layer, box, ndimage.binary_fill_holes(reference[box] == layer)
 
 
@@ -35,21 +38,55 @@ class Outline(NamedTuple):
     label_position: np.ndarray  # deep in its own pixels, where the centroid of a ring is not
 
 
+def polygons(data: xr.Dataset) -> dict[int, list[np.ndarray]]:
+    """Each selected layer's measured outline, as rings of (x, y) in the original image's pixels.
+
+    A pixel's centre is at whole numbers. The first ring is the largest. Outer rings, of which an
+    object in pieces has several, have a positive signed area, and holes a negative one.
+    """
+    if "outline_y" not in data:
+        raise InputError(
+            "This store holds no outlines, since an earlier version made it. Run the study again."
+        )
+    points = np.stack([along(data, f"outline_{axis}", "vertex") for axis in "xy"], axis=1)
+    sizes, layers, holes = (along(data, f"ring_{n}", "ring") for n in ("size", "layer", "is_hole"))
+    found: dict[int, list[np.ndarray]] = {
+        layer: [] for layer in along(data, "layer", "layer").tolist()
+    }
+    rings = np.split(points, np.cumsum(sizes, dtype=np.int64))
+    for ring, layer, hole in zip(rings, layers.astype(np.int64).tolist(), holes, strict=False):
+        if layer in found:
+            found[layer].append(ring[::-1] if hole else ring)
+    return {
+        layer: sorted(own, key=signed_area, reverse=True) for layer, own in found.items() if own
+    }
+
+
+def signed_area(ring: np.ndarray) -> float:
+    x, y = (ring - ring[0]).T
+    return float(x[:-1] @ y[1:] - x[1:] @ y[:-1]) / 2
+
+
 def outlines(data: xr.Dataset, layers: np.ndarray) -> dict[int, Outline]:
+    """The measured outlines or, where there are none, those of the pixels of `reference`."""
     left, right, bottom, top = extent(data)
     reference = along(data, "reference", "y", "x").astype(np.int32, copy=False)
     pitch = np.array([right - left, bottom - top]) / reference.shape[::-1]
-    found = {}
+    measured, found = polygons(data) if "outline_y" in data else {}, {}
     for layer, (rows, columns), inside in filled_layers(reference, layers):
-        contours = contour_generator(z=np.pad(inside, 1)).lines(0.5)
-        contour = max((np.asarray(line) for line in contours), key=np.size)
-        # Smoothed, so that the eye sees the shape and not the pixels' stairs.
-        points = ndimage.gaussian_filter1d(contour[:-1], 1, axis=0, mode="wrap")
         depth = ndimage.distance_transform_edt(np.pad(reference[rows, columns] == layer, 1))
         deepest = np.array(np.unravel_index(depth.argmax(), depth.shape)[::-1])
         corner = (np.array([columns.start, rows.start]) - 0.5) * pitch + (left, top)
-        found[layer] = Outline(corner + points * pitch, corner + deepest * pitch)
+        points = measured[layer][0] if layer in measured else corner + _contour(inside) * pitch
+        found[layer] = Outline(points, corner + deepest * pitch)
     return found
+
+
+def _contour(inside: np.ndarray) -> np.ndarray:
+    """Smoothed, so that the eye sees the shape and not the pixels' stairs."""
+    lines = contour_generator(z=np.pad(inside, 1)).lines(0.5)
+    contour = max((np.asarray(line) for line in lines), key=np.size)
+    return ndimage.gaussian_filter1d(contour[:-1], 1, axis=0, mode="wrap")
 
 
 def extent(data: xr.Dataset | xr.DataArray) -> tuple[float, float, float, float]:

@@ -5,14 +5,16 @@ import json
 import numpy as np
 import xarray as xr
 
+from ucanny_hpc.regions.status import Status
 from ucanny_hpc.results.measures import Measure
-from ucanny_hpc.results.samples import Samples, Status
+from ucanny_hpc.results.samples import Samples
 from ucanny_hpc.results.settling import judge
 from ucanny_hpc.stats.intervals import check_interval, fewest_samples
 from ucanny_hpc.stats.moments import divide, group_starts
 from ucanny_hpc.stats.reduction import BLOCK_VALUES, Columns, describe, slices
 
 RELIABLE_DETECTION = 0.95
+MOSTLY_BRIDGED = 0.7
 JUDGED = ("area", 0.95, "symmetric")  # what `digits` waits for
 
 _UNRELIABLE = f"detected in under {RELIABLE_DETECTION:.0%} of samples, mostly because"
@@ -22,6 +24,7 @@ FLAGS = {
     "opens": f"{_UNRELIABLE} its outline does not close",
     "merges": f"{_UNRELIABLE} it merges with a neighbour",
     "splits": f"{_UNRELIABLE} it splits into parts",
+    "no_edge": "most of its outline has no edge under it, so it is as it was given",
     "few": "too few samples gave a value for there to be an interval",
     "unsettled": "more samples would be needed for the digits that were asked",
 }
@@ -49,7 +52,7 @@ COLUMNS = {
     "u_error": ("Monte Carlo standard error of u", None),
     "lower_error": ("Monte Carlo standard error of the lower end", None),
     "upper_error": ("Monte Carlo standard error of the upper end", None),
-    "u_systematic": ("part of u that layers share: scale, blur and model error", None),
+    "u_systematic": ("part of u that layers share: scale, blur and the kind of edge", None),
     "u_random": ("the rest of u", None),
 }
 
@@ -69,9 +72,13 @@ def summarise(
         interval=interval,
         inputs=np.array([samples.per_sample("scale"), samples.per_sample("sigma")]),
     )
-    systematic = np.minimum(np.hypot(columns["u_explained"], measured.model_u()), columns["u"])
+    shared = measured.shared_u(columns["estimate"])
+    systematic = np.minimum(np.hypot(columns["u_explained"], shared), columns["u"])
     rates = status_rates(samples)
     flags, verdict = _flags(samples.per_layer("cut") == 1, rates, columns["lower"]), list[str]()
+    if "contact" in data:
+        unseen = (samples.per_layer("contact") > MOSTLY_BRIDGED) & (flags != "cut")
+        flags = np.where(unseen, np.strings.lstrip(flags + " no_edge"), flags)
     if (measure, coverage, interval) == JUDGED:
         unsettled, verdict = judge(samples, columns)
         flags = np.where(unsettled, np.strings.lstrip(flags + " unsettled"), flags)
@@ -170,7 +177,7 @@ def _notes(samples: Samples, coverage: float) -> list[str]:
 def _dropped(data: xr.Dataset) -> str:
     counts = json.loads(data.attrs["dropped"])
     filters = ", ".join(f"{number:,} by {name}" for name, number in counts.items() if number)
-    return filters and f"Closed regions left out of the layers: {filters}."
+    return filters and f"Regions left out of the layers: {filters}."
 
 
 def _add_obsarray_attributes(summary: xr.Dataset) -> None:

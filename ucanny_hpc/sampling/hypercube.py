@@ -14,6 +14,7 @@ from ucanny_hpc.compiled.jit import entry, inline
 from ucanny_hpc.compiled.lanes import (
     LANES,
     Lanes,
+    lane_numbers,
     minimum,
     multiply_add,
     multiply_high,
@@ -21,6 +22,7 @@ from ucanny_hpc.compiled.lanes import (
     square_root,
     to_floats,
     typed_like,
+    view_as_words,
     where,
 )
 from ucanny_hpc.compiled.memory import load, store
@@ -138,6 +140,24 @@ def _draw(design: Design, counters: np.ndarray, words: np.ndarray) -> None:
         position = load(counters[2], start)
         store(words[0], start, stratum_of(design, shift, key, position))
         store(words[1], start, jitter_of(key, position))
+
+
+@entry
+def _draw_normals(design: Design, samples: np.ndarray, inputs: int, deviates: np.ndarray) -> None:
+    for row in range(len(samples)):
+        batch, position = divmod(samples[row], design.size)
+        for start in range(0, inputs, LANES):
+            shift, key = batch_words(design, view_as_words(lane_numbers() + start), batch)
+            stratum = stratum_of(design, shift, key, position)
+            product, difference = tails(design, stratum, jitter_of(key, position))
+            store(deviates, row * inputs + start, normal_deviate(tail_depth(product), difference))
+
+
+def normal_deviates(design: Design, inputs: int, samples: np.ndarray) -> np.ndarray:
+    """Return (sample, input) draws from the standard normal distribution."""
+    deviates = np.empty(len(samples) * inputs + LANES)
+    _draw_normals(design, samples.astype(np.int64), inputs, deviates)
+    return deviates[:-LANES].reshape(len(samples), inputs)
 
 
 def uniforms(design: Design, inputs: np.ndarray | int, samples: np.ndarray) -> np.ndarray:

@@ -23,8 +23,8 @@ from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.settings.sweep import Plan, cross, is_plane_range
 from ucanny_hpc.settings.values import file_path, is_array
 
-PATH_SETTINGS = ("mask", "noise", "cluster", "segmenter")
-PAIR_SETTINGS = ("crop", "pixel_size")
+PATH_SETTINGS = ("mask", "noise", "objects", "cluster", "segmenter")
+PAIR_SETTINGS = ("crop", "pixel_size", "measures")
 
 Fixed = dict[str, Any]
 Swept = dict[str, list[Any]]

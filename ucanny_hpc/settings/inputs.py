@@ -7,14 +7,14 @@ import numpy as np
 
 from ucanny_hpc.sampling.distributions import Distribution
 from ucanny_hpc.sampling.generator import derive_key
-from ucanny_hpc.sampling.hypercube import Design, make_design, uniforms
+from ucanny_hpc.sampling.hypercube import Design, make_design, normal_deviates, uniforms
 from ucanny_hpc.sampling.sobol import sobol_uniforms
 from ucanny_hpc.settings.settings import Settings
 
 # Inputs that vary together in an uncertainty budget.
 GROUPS = ("noise", "blur", "thresholds", "scale", "model")
 # Errors that all images have in common, so that pooling images does not average them away.
-SHARED_GROUPS = ("scale",)
+SHARED_GROUPS = ("scale", "model")
 
 
 class Scalars(NamedTuple):
@@ -24,7 +24,7 @@ class Scalars(NamedTuple):
     low: np.ndarray
     high: np.ndarray
     scale: np.ndarray  # multiplies lengths
-    model: np.ndarray  # the method's own error, in units of each layer's model_u
+    model: np.ndarray  # the method's shared error, in units of each layer's shared_u
 
 
 def study_design(settings: Settings, image_hash: str, purpose: str) -> Design:
@@ -38,24 +38,40 @@ def draw_scalars(settings: Settings, image_hash: str, samples: Mapping[str, np.n
     designs = {group: shared if group in SHARED_GROUPS else own for group in GROUPS}
     draw = sobol_uniforms if settings.sampler == "sobol" else uniforms
     inputs = (
-        ("blur", Distribution.parse(settings.sigma)),
-        ("thresholds", Distribution.parse(settings.low)),
-        ("thresholds", Distribution.parse(settings.high)),
+        ("blur", _drawable(settings, "sigma")),
+        ("thresholds", _drawable(settings, "low")),
+        ("thresholds", _drawable(settings, "high")),
         ("scale", Distribution("normal", (1, settings.scale_uncertainty))),
         ("model", Distribution("normal", (0, 1))),
     )
     sigma, first, second, scale, model = (
         distribution.quantile(draw(designs[group], number, samples[group]))
+        if distribution
+        else np.full(len(samples[group]), np.nan)
         for number, (group, distribution) in enumerate(inputs)
     )
     return Scalars(sigma, np.minimum(first, second), np.maximum(first, second), scale, model)
 
 
+def _drawable(settings: Settings, name: str) -> Distribution | None:
+    return None if name in settings.method.unused else Distribution.parse(getattr(settings, name))
+
+
+def draw_own_errors(
+    settings: Settings, image_hash: str, samples: np.ndarray, layers: int, kind: str
+) -> np.ndarray:
+    """Return a normal deviate for each sample and layer: one kind of the method's own error."""
+    design = study_design(settings, image_hash, kind)
+    return normal_deviates(design, layers, samples)
+
+
 def reference_values(settings: Settings) -> tuple[float, float, float]:
     """Return sigma, low and high of the reference: the settings' own, or else the medians."""
-    low, high = _ordered_medians(*map(Distribution.parse, (settings.low, settings.high)))
+    first, second = _drawable(settings, "low"), _drawable(settings, "high")
+    low, high = _ordered_medians(first, second) if first and second else (np.nan, np.nan)
     given = (settings.reference_sigma, settings.reference_low, settings.reference_high)
-    medians = (Distribution.parse(settings.sigma).median, low, high)
+    blur = _drawable(settings, "sigma")
+    medians = (blur.median if blur else np.nan, low, high)
     sigma, low, high = (
         median if value is None else value for value, median in zip(given, medians, strict=True)
     )

@@ -11,9 +11,11 @@ from ucanny_hpc.errors import InputError
 from ucanny_hpc.images.crop import Crop
 from ucanny_hpc.images.rectangles import Rectangles
 from ucanny_hpc.images.units import PixelSize, Quantity
+from ucanny_hpc.outlines.table import SHAPES
 from ucanny_hpc.parsing import fold, match_keys, to_fraction
 from ucanny_hpc.sampling.distributions import Distribution
-from ucanny_hpc.settings import limits
+from ucanny_hpc.settings import limits, methods
+from ucanny_hpc.settings.methods import THRESHOLDS
 from ucanny_hpc.settings.segmenter import Segmenter
 from ucanny_hpc.settings.typed import Typed
 from ucanny_hpc.settings.values import (
@@ -27,8 +29,10 @@ from ucanny_hpc.settings.values import (
     integer,
     is_array,
     mask_value,
+    measure_names,
     noise_model,
     number,
+    objects_value,
     odd_integer,
     read_as,
     to_plain,
@@ -43,13 +47,6 @@ else:
 # These change how much is computed and where, but no sample's value.
 STOPPING = ("digits", "max_samples")
 EXECUTION = ("samples", *STOPPING, "cluster", "workers", "chunk_size")
-THRESHOLDS = ("low", "high", "reference_low", "reference_high")
-# A segmenter takes the place of these.
-CANNY = (
-    *THRESHOLDS,
-    *("threshold_scale", "sigma", "reference_sigma", "kernel_size", "hysteresis"),
-    *("filter", "suppression", "colour", "closing", "bridge", "texture"),
-)
 
 Auto = Literal["auto"]
 Stored = Literal["<array>"]
@@ -106,6 +103,15 @@ class Settings(Typed):
     )
     budget: Annotated[bool, read_as(boolean)] = _setting(
         False, "Also compute what an uncertainty budget needs, as `ucanny budget` does."
+    )
+    objects: Annotated[str | Path | Array, read_as(objects_value)] = _setting(
+        "auto",
+        "Which objects there are: edges (found anew in every sample), edges-once (found once, then "
+        "traced), or a label image, a mask, ImageJ ROIs or GeoJSON. In a sweep, * in its name "
+        "stands for each image's.",
+    )
+    measures: Annotated[str, read_as(measure_names)] = _setting(
+        "all", "Which measures to compute, such as area or 'feret_min, feret_max'."
     )
     noise: Annotated[
         float | PoissonNoise | Path | Array | Stored | Auto,
@@ -267,6 +273,37 @@ class Settings(Typed):
             )
         return self
 
+    @model_validator(mode="after")
+    def _check_one_source(self) -> Self:
+        if self.segmenter and self.has_own_objects:
+            raise InputError(
+                "a segmenter finds its own objects. Give objects or segmenter, not both"
+            )
+        return self
+
+    @property
+    def has_own_objects(self) -> bool:
+        return not (isinstance(self.objects, str) and self.objects in methods.SOURCES)
+
+    @property
+    def method(self) -> methods.Method:
+        """How samples are taken. A store of format 1 has no `objects`, and means edges."""
+        if self.segmenter:
+            return methods.SEGMENTER
+        if self.has_own_objects:
+            return methods.GUIDED
+        return methods.EDGES_ONCE if self.objects == "edges-once" else methods.EDGES
+
+    @property
+    def shapes(self) -> tuple[str, ...]:
+        """The measures that are computed besides the areas."""
+        return tuple(name for name in SHAPES if self.measures == "all" or name in self.measures)
+
+    @property
+    def stretch(self) -> float:
+        """The root of a pixel's height over its width."""
+        return math.sqrt(self.pixel_size.row / self.pixel_size.column) if self.pixel_size else 1.0
+
     @property
     def on_gpu(self) -> bool:
         return self.device == "cuda"
@@ -313,8 +350,8 @@ class Settings(Typed):
 
     def remarks(self) -> list[str]:
         """Return a sentence about any settings that were given in vain."""
-        unused = ", ".join(name for name in self.changed() if self.segmenter and name in CANNY)
-        return [f"The segmenter replaces Canny, so these are unused: {unused}."] if unused else []
+        unused = ", ".join(name for name in self.changed() if name in self.method.unused)
+        return [f"{self.method.reason}, so these are unused: {unused}."] if unused else []
 
     def replace(self, **changes: Any) -> Self:
         """Return a validated copy with some settings changed."""
@@ -331,7 +368,7 @@ class Settings(Typed):
     def identity(self) -> dict[str, Any]:
         """Return what, with the image's hash, decides every sample's value."""
         plain = self.to_dict()
-        for name in ("mask", "noise"):
+        for name in ("mask", "noise", "objects"):
             value = getattr(self, name)
             if isinstance(value, Path) or is_array(value):
                 plain[name] = ARRAY_MARKER

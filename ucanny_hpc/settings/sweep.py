@@ -12,6 +12,7 @@ from ucanny_hpc.errors import InputError
 from ucanny_hpc.parsing import fold, to_integer
 from ucanny_hpc.settings.limits import MAX_CASES
 from ucanny_hpc.settings.names import label_values, name_cases
+from ucanny_hpc.settings.pairing import Partners, is_pattern
 from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.settings.values import is_array, to_plain
 from ucanny_hpc.terminal import count
@@ -66,6 +67,13 @@ def cross(fixed: Mapping[str, Any], swept: Mapping[str, Sequence[Any]]) -> Plan:
             raise InputError(f"The sweep lists no values for {key}. Add some, or remove it.")
     _check_count(math.prod(map(len, swept.values())))
     images = swept.get("image") or [fixed["image"]]
+    patterns = filter(is_pattern, swept.get("objects", [fixed.get("objects")]))
+    partners = {pattern: Partners(pattern) for pattern in patterns}
+    # Masks often lie beside their images, where a glob or a folder takes them in too.
+    masks = {file for own in partners.values() for file in own.files.values()}
+    images = [
+        image for image in images if not (isinstance(image, Path) and image in masks)
+    ] or images
     base = {key: value for key, value in fixed.items() if key != "image"}
     axes = {key: values for key, values in swept.items() if key != "image"}
 
@@ -88,6 +96,8 @@ def cross(fixed: Mapping[str, Any], swept: Mapping[str, Sequence[Any]]) -> Plan:
             if "image" in swept:
                 columns = {"image": image_texts[position], **columns}
                 labels = [image_labels[position], *labels]
+            if is_pattern(settings.objects):
+                settings = settings.replace(objects=partners[settings.objects].of(image))
             rows.append((image, settings, columns, labels))
     names = name_cases([row[3] for row in rows])
     return Plan(tuple(Case(name, *row[:3]) for name, row in zip(names, rows, strict=True)))

@@ -13,6 +13,7 @@ from pydantic import PlainValidator
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.images.rectangles import Rectangles
 from ucanny_hpc.images.units import Quantity
+from ucanny_hpc.outlines.table import MEASURES, SHAPES
 from ucanny_hpc.parsing import (
     ARRAY_MARKER,
     fold,
@@ -23,6 +24,7 @@ from ucanny_hpc.parsing import (
     to_number,
 )
 from ucanny_hpc.sampling.distributions import Distribution
+from ucanny_hpc.settings.methods import SOURCES
 
 Reader = Callable[[Any], Any]
 
@@ -133,6 +135,29 @@ def path_or_array(value: Any) -> Any:
 
 def mask_value(value: Any) -> Any:
     return Rectangles.parse(value) if Rectangles.look_like(value) else path_or_array(value)
+
+
+def objects_value(value: Any) -> Any:
+    """Read one of the SOURCES, or the user's objects as a path or an array."""
+    if isinstance(value, str) and value != ARRAY_MARKER and not re.search(r"[./\\]", value):
+        word = re.sub(r"[_\s]", "-", fold(value))
+        if word not in SOURCES:
+            raise InputError(
+                f"{value!r} is not known, and is no file's name. {suggest(word, SOURCES)}"
+            )
+        return word
+    return path_or_array(value)
+
+
+def measure_names(value: Any) -> str:
+    """Read "all" or some measures, and give them in the table's order. Areas are always there."""
+    typed = value if isinstance(value, list | tuple) else re.split(r"[\s,;]+", str(value).strip())
+    names = {fold(str(name)).replace("-", "_") for name in typed}
+    for name in sorted(names - {"all", *MEASURES}):
+        raise InputError(f"{name!r} is not a measure. {suggest(name, MEASURES)}")
+    if "all" in names or names >= set(SHAPES):
+        return "all"
+    return ", ".join(["area", *(name for name in SHAPES if name in names)])
 
 
 def area_value(value: Any) -> float | Quantity:

@@ -23,6 +23,8 @@ TEXT_FIELDS = (
     "area_units",
     "length_units",
 )
+# These too, if they are not empty, with what each is a hash of.
+SOURCE_HASHES = {"segmenter_hash": "segmenter's source", "objects_hash": "objects' outlines"}
 
 
 class OtherStudy(InputError):
@@ -38,7 +40,7 @@ def _identity(attributes: Mapping[str, Any], settings: Settings) -> dict[str, An
     return {
         **settings.identity(),
         "image": f"{attributes['image_dtype']} pixels with hash {attributes['image_hash']}",
-        "segmenter's source": attributes.get("segmenter_hash"),
+        **{title: attributes.get(name) for name, title in SOURCE_HASHES.items()},
         "numerical method": attributes["method_version"],
     }
 
@@ -61,8 +63,7 @@ def study_attributes(study: Study) -> dict[str, Any]:
         "versions": _versions(),
         **{name: getattr(study, name) for name in TEXT_FIELDS},
     }
-    if study.segmenter_hash:
-        attributes["segmenter_hash"] = study.segmenter_hash
+    attributes |= {name: text for name in SOURCE_HASHES if (text := getattr(study, name))}
     identity = json.dumps(_identity(attributes, study.settings), sort_keys=True)
     return {**attributes, "study_hash": hashlib.sha256(identity.encode()).hexdigest()}
 
@@ -91,6 +92,12 @@ def require_equal(folder: Path, stored: Mapping[str, Any], asked: Mapping[str, A
 
 
 def require_same_study(folder: Path, attributes: Mapping[str, Any], study: Study) -> None:
+    if attributes["method_version"] != METHOD_VERSION:
+        raise OtherStudy(
+            f"{folder} was computed by numerical method {attributes['method_version']}, and this "
+            f"version has method {METHOD_VERSION}. It can still be read, but not added to. Choose "
+            "another output, or replace this one with --overwrite."
+        )
     require_equal(
         folder,
         _identity(attributes, stored_settings(attributes)),

@@ -9,10 +9,14 @@ from typing import Any, Self
 import numpy as np
 
 from ucanny_hpc.errors import InputError
-from ucanny_hpc.finding.reference import Reference
 from ucanny_hpc.store import schema
 from ucanny_hpc.store.array import METADATA, Array, has_own_layout, write_atomically
-from ucanny_hpc.store.attributes import TEXT_FIELDS, stored_settings, study_attributes
+from ucanny_hpc.store.attributes import (
+    SOURCE_HASHES,
+    TEXT_FIELDS,
+    stored_settings,
+    study_attributes,
+)
 from ucanny_hpc.store.group import (
     Metadata,
     encode,
@@ -22,6 +26,7 @@ from ucanny_hpc.store.group import (
     read_group,
     write_group,
 )
+from ucanny_hpc.store.references import read_reference
 from ucanny_hpc.study.model import Study
 
 
@@ -152,18 +157,15 @@ def _layout(group: Metadata) -> tuple[Any, list[Any]]:
 
 def assemble_study(attributes: Mapping[str, Any], read: Callable[[str], Any]) -> Study:
     """Return the study that was stored, given a function that reads a variable or gives None."""
+    settings, origin = stored_settings(attributes), tuple(attributes["origin"])
     return Study(
-        settings=stored_settings(attributes),
+        settings=settings,
         automatic=tuple(attributes["automatic"]),
         image=read("image"),
         mask=read("mask"),
         noise_map=read("noise"),
-        origin=tuple(attributes["origin"]),
-        reference=Reference(
-            labels=read("reference"),
-            dropped=json.loads(attributes["dropped"]),
-            **{name: read(name) for name in schema.LAYER_COLUMNS},
-        ),
-        segmenter_hash=attributes.get("segmenter_hash", ""),
+        origin=origin,
+        reference=read_reference(read, origin, settings.rebin, json.loads(attributes["dropped"])),
+        **{name: attributes.get(name, "") for name in SOURCE_HASHES},
         **{name: attributes[name] for name in TEXT_FIELDS},
     )

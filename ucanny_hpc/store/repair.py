@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ucanny_hpc.store.array import PARTIAL_PATTERN
+from ucanny_hpc.store.array import PARTIAL_PATTERN, Array
 from ucanny_hpc.store.attributes import require_equal, require_same_study
 from ucanny_hpc.store.case import Case
 from ucanny_hpc.study.model import Study
@@ -11,16 +11,17 @@ from ucanny_hpc.study.model import Study
 def repair(case: Case, study: Study) -> int:
     """Leave only sound data in a case of this study. Return the number of faults found."""
     require_same_study(case.folder, case.attributes, study)
-    _require_same_layers(case, study)
+    fixed = case.fixed_values(study)
+    damaged = [name for name in fixed if not _is_sound(case.arrays[name])]
+    # Traced samples use the stored outlines, so others that were found now do no harm.
+    if damaged or study.reference.probes is None:
+        _require_same_layers(case, fixed, damaged)
     case.restore_array_metadata()
     for partial in list(case.folder.glob(f"**/{PARTIAL_PATTERN}")):
         partial.unlink(missing_ok=True)
-    faults = 0
-    for name, values in case.fixed_values(study).items():
-        array = case.arrays[name]
-        if not all(map(array.is_sound, array.indices())):
-            array.write(values)
-            faults += 1
+    for name in damaged:
+        case.arrays[name].write(fixed[name])
+    faults = len(damaged)
     for (chunk,) in case.done.indices():
         if is_damaged(case, chunk):
             _forget(case, chunk)
@@ -28,11 +29,15 @@ def repair(case: Case, study: Study) -> int:
     return faults
 
 
-def _require_same_layers(case: Case, study: Study) -> None:
+def _is_sound(array: Array) -> bool:
+    return all(map(array.is_sound, array.indices()))
+
+
+def _require_same_layers(case: Case, fixed: dict[str, np.ndarray], damaged: list[str]) -> None:
     """Equal settings give equal layers, unless a library that prepares them has changed."""
-    stored, labels = case.arrays["reference"], study.reference.labels
-    same = case.arrays["layer"].shape == (study.reference.layer_count,) and (
-        not all(map(stored.is_sound, stored.indices())) or np.array_equal(stored.read(), labels)
+    same = all(case.arrays[name].shape == values.shape for name, values in fixed.items()) and all(
+        name in damaged or np.array_equal(case.arrays[name].read(), fixed[name])
+        for name in ("reference", "outline_y")
     )
     if not same:
         require_equal(case.folder, {"reference": "one set of layers"}, {"reference": "another"})

@@ -1,15 +1,27 @@
-"""The variables of a case, and their Zarr metadata. Format 1 only ever gains variables."""
+"""The variables of a case, and their Zarr metadata. A later format has all of an earlier one's."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from ucanny_hpc.finding.reference import PROBE_PARTS
+from ucanny_hpc.outlines.table import (
+    COUNTS,
+    MEASURED,
+    MEASURES,
+    PERIMETER,
+    POPULATION,
+    SHAPES,
+    Definition,
+)
+from ucanny_hpc.regions.status import Status
 from ucanny_hpc.store.array import array_metadata
+from ucanny_hpc.store.references import reference_values
 from ucanny_hpc.study.model import Study
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 MAX_PLANE_CHUNK_PIXELS = 2**23
 
@@ -31,16 +43,20 @@ class Variable:
 
 
 STATUS_FLAGS = {
-    "flag_values": [0, 1, 2, 3, 4],
-    "flag_meanings": "not_computed matched open merged split",
+    "flag_values": [0, *(status.value for status in Status)],
+    "flag_meanings": " ".join(["not_computed", *(status.name.lower() for status in Status)]),
 }
 
+
+def _defined(dimensions: tuple[str, ...], dtype: str, definition: Definition) -> Variable:
+    units = {None: "pixel", 0: "1", 1: "{length}", 2: "{area}"}[definition.power]
+    return Variable(dimensions, dtype, definition.meaning, units)
+
+
 VARIABLES = {
-    "area": Variable(BY_LAYER, "float64", "area inside the sub-pixel outline", "{area}"),
-    "pixel_area": Variable(BY_LAYER, "float64", "count of region and edge pixels", "pixel"),
-    "region_area": Variable(
-        BY_LAYER, "float64", "pixel count of the region that holds the layer", "pixel"
-    ),
+    **{name: _defined(BY_LAYER, "float64", MEASURES[name]) for name in ("area", *COUNTS)},
+    **{name: _defined(BY_LAYER, "float32", MEASURES[name]) for name in SHAPES},
+    "hole_area": Variable(BY_LAYER, "float64", "area of the holes that are no layers", "{area}"),
     "status": Variable(BY_LAYER, "uint8", "state of the layer", attributes=STATUS_FLAGS),
     "layer_label": Variable(BY_LAYER, "int32", "number of the layer's region, 0 for none"),
     "label_image": Variable(("kept_sample", *PLANE), "", "number of each pixel's region"),
@@ -51,15 +67,13 @@ VARIABLES = {
     "high": Variable(BY_SAMPLE, "float64", "upper threshold", "{threshold}"),
     "scale": Variable(BY_SAMPLE, "float64", "factor on lengths"),
     "batch": Variable(BY_SAMPLE, "int64", "independent batch, -1 until computed", fill_value=-1),
+    **{name: _defined(BY_SAMPLE, "float64", figure) for name, figure in POPULATION.items()},
     # xarray masks an integer only if it has this attribute, and a count of 0 is a result.
-    "object_count": Variable(
-        BY_SAMPLE, "int32", "number of objects", fill_value=-1, attributes={"_FillValue": -1}
+    "object_count": replace(
+        _defined(BY_SAMPLE, "int32", POPULATION["object_count"]),
+        fill_value=-1,
+        attributes={"_FillValue": -1},
     ),
-    "total_area": Variable(BY_SAMPLE, "float64", "total area of the objects", "{area}"),
-    "mean_diameter": Variable(BY_SAMPLE, "float64", "mean equivalent diameter", "{length}"),
-    "d10": Variable(BY_SAMPLE, "float64", "10th percentile of the diameters", "{length}"),
-    "d50": Variable(BY_SAMPLE, "float64", "median of the diameters", "{length}"),
-    "d90": Variable(BY_SAMPLE, "float64", "90th percentile of the diameters", "{length}"),
     "done": Variable(BY_SAMPLE, "bool", "whether the sample is computed and stored"),
     "image": Variable(PLANE, "", "image as measured", "grey level"),
     "mask": Variable(PLANE, "bool", "whether the pixel is measured"),
@@ -70,6 +84,35 @@ VARIABLES = {
     "centroid_x": Variable(LAYER, "float64", "column of the centroid", "pixel"),
     "reference_area": Variable(LAYER, "float64", "area in the unperturbed image", "{area}"),
     "model_u": Variable(LAYER, "float64", "standard uncertainty of the method", "{area}"),
+    "shared_u": Variable(LAYER, "float64", "part of model_u that all layers share", "{area}"),
+    "shape_u": Variable(
+        ("layer", "shape_measure"),
+        "float32",
+        "standard uncertainty of the method in shape, at a given area",
+        "{length}",
+        attributes={"shape_measures": " ".join(MEASURED[PERIMETER:])},
+    ),
+    "confidence": Variable(LAYER, "float64", "probability that the layer is an object"),
+    "contact": Variable(LAYER, "float64", "share of the outline that has no ridge of its own"),
+    "intensity": Variable(LAYER, "float64", "mean of the layer's own pixels", "grey level"),
+    "contrast": Variable(
+        LAYER, "float64", "step at the outline, inside less outside", "grey level"
+    ),
+    "edge_blur": Variable(LAYER, "float64", "standard deviation of the optics' blur", "pixel"),
+    "outline_y": Variable(("vertex",), "float64", "row of the outline's vertex", "pixel"),
+    "outline_x": Variable(("vertex",), "float64", "column of the outline's vertex", "pixel"),
+    "ring_layer": Variable(("ring",), "int32", "layer whose outline the ring is part of"),
+    "ring_size": Variable(("ring",), "int32", "number of the ring's vertices"),
+    "ring_is_hole": Variable(("ring",), "bool", "whether the ring is a hole"),
+    "ring_reach": Variable(
+        ("ring",), "float64", "vertices over which a sample's moves are smoothed"
+    ),
+    "probes": Variable(
+        ("vertex", "probe_part"),
+        "float32",
+        "where the vertex looks for the ridge, in measured pixels",
+        attributes={"probe_parts": " ".join(PROBE_PARTS)},
+    ),
     "cut": Variable(LAYER, "bool", "whether the frame or the mask cuts the layer"),
     "sweep_layer": Variable(LAYER, "int32", "id of the object in all cases of its image"),
     "layer": Variable(LAYER, "int32", "layer id"),
@@ -77,11 +120,13 @@ VARIABLES = {
     "x": Variable(("x",), "float64", "column in the original image", "pixel"),
 }
 
-SEGMENTER_NAMES = {"area": "area of the labelled pixels", "pixel_area": "count of labelled pixels"}
+# By method, where a variable holds something else.
+OTHER_NAMES = {
+    "segmenter": {"area": "area of the labelled pixels", "pixel_area": "count of labelled pixels"},
+    "tracing": {"label_image": "id of the innermost layer at each pixel"},
+}
 COLOUR_IMAGE = Variable(("channel", *PLANE), "", "red, green and blue as measured", "grey level")
 
-# The fields of a Reference that are stored under their own names.
-LAYER_COLUMNS = ("parent_layer", "centroid_y", "centroid_x", "reference_area", "model_u", "cut")
 # Tasks write the variables that begin with one of these dimensions. The rest are written once.
 SAMPLE_DIMENSIONS = ("sample", "kept_sample")
 
@@ -94,28 +139,44 @@ class Chunking:
     kept_samples: int
 
 
-def label_type(shape: tuple[int, ...]) -> np.dtype:
+def label_type(shape: tuple[int, ...], largest_id: int = 0) -> np.dtype:
     """Return a type that holds any region's number. At most every other pixel is a region."""
-    return np.dtype("uint16" if math.prod(shape) <= 2 * np.iinfo("uint16").max else "uint32")
+    fits = max(math.prod(shape) / 2, largest_id) <= np.iinfo("uint16").max
+    return np.dtype("uint16" if fits else "uint32")
 
 
 def kept_sample_count(keep_labels: int | str, samples: int) -> int:
     return samples if isinstance(keep_labels, str) else min(keep_labels, samples)
 
 
-def bytes_per_sample(layers: int, mix_count: int = 0) -> int:
+def bytes_per_sample(study: Study, mix_count: int = 0) -> int:
     """Return the size of one sample's results before compression, without its label image."""
+    layers = study.reference.layer_count
     values = {BY_SAMPLE: 1, BY_LAYER: layers, BY_MIX: mix_count * layers}
     return sum(
         np.dtype(variable.dtype).itemsize * values[variable.dimensions]
-        for variable in VARIABLES.values()
+        for variable in _variables(study).values()
         if variable.dimensions[0] == "sample"
     )
 
 
+def _variables(study: Study, swept: bool = False) -> dict[str, Variable]:
+    used = {
+        "mask": study.mask is not None,
+        "noise": study.noise_map is not None,
+        "hole_area": study.has_holes,
+        "sweep_layer": swept,
+        **dict.fromkeys(("probes", "ring_reach"), study.reference.probes is not None),
+        **dict.fromkeys(("mixed_area", "mixed_pixel_area"), study.settings.budget),
+        **{name: name in study.settings.shapes for name in SHAPES},
+    }
+    variables = VARIABLES | ({"image": COLOUR_IMAGE} if study.settings.in_colour else {})
+    return {name: variable for name, variable in variables.items() if used.get(name, True)}
+
+
 def fixed_values(study: Study) -> dict[str, np.ndarray]:
     """Return the variables that do not depend on the samples."""
-    reference, rebin = study.reference, study.settings.rebin
+    rebin = study.settings.rebin
     centres = {
         name: origin + rebin * np.arange(size) + (rebin - 1) / 2
         for name, origin, size in zip(PLANE, study.origin, study.shape, strict=True)
@@ -124,9 +185,7 @@ def fixed_values(study: Study) -> dict[str, np.ndarray]:
         "image": study.image,
         "mask": study.mask,
         "noise": study.noise_map,
-        "reference": reference.labels,
-        "layer": np.arange(1, reference.layer_count + 1),
-        **{name: getattr(reference, name) for name in LAYER_COLUMNS},
+        **reference_values(study),
         **centres,
     }
     return {name: value for name, value in values.items() if value is not None}
@@ -137,7 +196,7 @@ def describe_arrays(study: Study, chunking: Chunking, *, swept: bool) -> dict[st
     from ucanny_hpc.study.mixes import mixes, varied_groups  # loads numba, which no reader needs
 
     settings, layers = study.settings, study.reference.layer_count
-    height, width = study.shape
+    (height, width), outlines = study.shape, study.reference.outlines
     strips = math.ceil(height * width / MAX_PLANE_CHUNK_PIXELS)
     sizes_and_chunks = {
         "sample": (settings.samples, chunking.samples),
@@ -147,6 +206,10 @@ def describe_arrays(study: Study, chunking: Chunking, *, swept: bool) -> dict[st
         ),
         "layer": (layers, layers),
         "mix": (len(mixes(study)),) * 2,
+        "vertex": (len(outlines.points), min(len(outlines.points), MAX_PLANE_CHUNK_PIXELS)),
+        "ring": (len(outlines.owner),) * 2,
+        "probe_part": (len(PROBE_PARTS),) * 2,
+        "shape_measure": (len(MEASURED) - PERIMETER,) * 2,
         "channel": (3, 1),
         "y": (height, math.ceil(height / strips)),
         "x": (width, width),
@@ -157,31 +220,21 @@ def describe_arrays(study: Study, chunking: Chunking, *, swept: bool) -> dict[st
         "length": study.length_units,
         "threshold": "1" if relative else f"{settings.level_unit} / pixel",
     }
-    dtypes = {"image": study.image.dtype.name, "label_image": label_type((height, width)).name}
-    used = {
-        "mask": study.mask is not None,
-        "noise": study.noise_map is not None,
-        "sweep_layer": swept,
-        "mixed_area": settings.budget,
-        "mixed_pixel_area": settings.budget,
-    }
-    names = SEGMENTER_NAMES if settings.segmenter else {}
-    arrays = {}
-    for name, variable in VARIABLES.items():
-        if used.get(name, True):
-            if name == "image" and settings.in_colour:
-                variable = COLOUR_IMAGE
-            dtype = variable.dtype or dtypes[name]
-            arrays[name] = array_metadata(
-                {dimension: sizes_and_chunks[dimension] for dimension in variable.dimensions},
-                dtype,
-                {"f": "NaN", "b": False}.get(np.dtype(dtype).kind, variable.fill_value),
-                {
-                    "long_name": names.get(name, variable.long_name),
-                    "units": variable.units.format_map(units),
-                    **variable.attributes,
-                },
-            )
-            if variable.dimensions == BY_MIX:
-                arrays[name]["attributes"]["groups"] = " ".join(varied_groups(study))
+    labels = label_type(study.shape, study.reference.ids.max(initial=0))
+    dtypes = {"image": study.image.dtype.name, "label_image": labels.name}
+    names, arrays = OTHER_NAMES.get(settings.method.name, {}), {}
+    for name, variable in _variables(study, swept).items():
+        dtype = variable.dtype or dtypes[name]
+        arrays[name] = array_metadata(
+            {dimension: sizes_and_chunks[dimension] for dimension in variable.dimensions},
+            dtype,
+            {"f": "NaN", "b": False}.get(np.dtype(dtype).kind, variable.fill_value),
+            {
+                "long_name": names.get(name, variable.long_name),
+                "units": variable.units.format_map(units),
+                **variable.attributes,
+            },
+        )
+        if variable.dimensions == BY_MIX:
+            arrays[name]["attributes"]["groups"] = " ".join(varied_groups(study))
     return arrays

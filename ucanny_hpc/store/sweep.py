@@ -21,6 +21,7 @@ from ucanny_hpc.store.group import (
     members,
     write_group,
 )
+from ucanny_hpc.store.ids import ids_to_numbers
 from ucanny_hpc.terminal import count, first_few
 
 
@@ -94,16 +95,19 @@ def number_objects(folders: Sequence[Path]) -> None:
             offered = np.append(0, known)[pair_layers(placed, _place(founder))]
             ids = np.where((ids == 0) & ~np.isin(offered, ids), offered, ids)
         if new := int(np.count_nonzero(ids == 0)):
-            ids[ids == 0] = objects + 1 + np.arange(new)
-            objects += new
+            ids[ids == 0] = (
+                objects + 1 + np.arange(new) if founders else case.arrays["layer"].read()
+            )
+            objects = int(ids.max())
             founders.append((case, ids))
         case.arrays["sweep_layer"].write(ids)
 
 
 def _place(case: Case) -> Placed:
+    ids = case.arrays["layer"].read()
     return Placed(
-        case.arrays["reference"].read(),
-        case.arrays["parent_layer"].read(),
+        ids_to_numbers(case.arrays["reference"].read(), ids),
+        ids_to_numbers(case.arrays["parent_layer"].read(), ids),
         tuple(case.attributes["origin"]),
         stored_settings(case.attributes).rebin,
     )

@@ -13,13 +13,15 @@ def varied_groups(study: Study) -> list[str]:
     """Return the GROUPS that are uncertain. The others have no share, and cost nothing."""
     settings = study.settings
 
-    def drawn(*values: Distribution | str) -> bool:
-        return not (settings.segmenter or all(Distribution.parse(v).is_fixed for v in values))
+    def drawn(group: str, *values: Distribution | str) -> bool:
+        return group in settings.method.draws and not all(
+            Distribution.parse(value).is_fixed for value in values
+        )
 
     varies = {
         "noise": not isinstance(settings.noise, float) or settings.noise > 0,
-        "blur": drawn(settings.sigma),
-        "thresholds": drawn(settings.low, settings.high),
+        "blur": drawn("blur", settings.sigma),
+        "thresholds": drawn("thresholds", settings.low, settings.high),
         "scale": settings.scale_uncertainty > 0,
         "model": (study.reference.model_u > 0).any(),
     }

@@ -9,7 +9,7 @@ from ucanny_hpc.settings.segmenter import Segmenter
 from ucanny_hpc.settings.settings import Settings
 
 # Raised whenever a sample's numbers change, so that a store never mixes two methods.
-METHOD_VERSION = 1
+METHOD_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,12 @@ class Study(Pixels):
     length_units: str  # of diameters: "um", say, or "pixel"
     reference: Reference
     segmenter_hash: str = ""  # of its source, if the settings name a segmenter
+    objects_hash: str = ""  # of the user's own objects, if the settings give them
+
+    @property
+    def has_holes(self) -> bool:
+        """Whether some holes are traced. A segmenter's are left out of `area` already."""
+        return self.reference.probes is not None and bool(self.reference.outlines.hole.any())
 
     def with_segmenter(self, segmenter: Segmenter | None) -> Self:
         """Put the segmenter that the user named in the place of the one that a store names."""

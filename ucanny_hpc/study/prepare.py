@@ -6,11 +6,15 @@ from typing import Any
 import numpy as np
 
 from ucanny_hpc.errors import InputError
-from ucanny_hpc.finding.automatic import resolve_detection
-from ucanny_hpc.finding.canny import find_reference
+from ucanny_hpc.finding.automatic import resolve_detection, resolve_tracing
+from ucanny_hpc.finding.canny import guides_from_edges
+from ucanny_hpc.finding.outlining import trace_reference
+from ucanny_hpc.finding.search import fill
 from ucanny_hpc.finding.segmented import find_segmenter_reference
+from ucanny_hpc.finding.user_objects import read_guides
 from ucanny_hpc.images.pixels import Pixels
 from ucanny_hpc.images.selection import Selection, select
+from ucanny_hpc.settings.methods import EDGES
 from ucanny_hpc.settings.noise_model import resolve_noise
 from ucanny_hpc.settings.segmenter_code import load_code
 from ucanny_hpc.settings.settings import Settings
@@ -25,12 +29,21 @@ def prepare(source: Any, settings: Settings) -> Study:
     pixels = measured_pixels(selection, settings)
     calibrated = settings.calibrated(selection.pixel_size)
     resolved = resolve_noise(selection, calibrated)
-    if code is None:
-        resolved = resolve_detection(pixels, resolved)
-        reference = find_reference(pixels, resolved)
-    else:
-        resolved = resolved.replace(min_area=0) if resolved.min_area == "auto" else resolved
+    objects_hash = ""
+    if code is not None:
+        resolved = fill(resolved, min_area=0)
         reference = find_segmenter_reference(pixels, resolved, code.function)
+    elif resolved.has_own_objects:
+        guides, objects_hash = read_guides(pixels, resolved, selection.whole_shape)
+        resolved = fill(resolved, min_area=0)
+        guides = guides.at_least(float(resolved.min_area) / resolved.rebin**2)
+        resolved = resolve_tracing(pixels, resolved, guides)
+        reference = trace_reference(pixels, resolved, guides)
+    else:
+        resolved = resolve_detection(pixels, resolved)
+        guides, labels = guides_from_edges(pixels, resolved)
+        labels_to_match = labels if resolved.method is EDGES else None
+        reference = trace_reference(pixels, resolved, guides, labels_to_match)
     before, after = calibrated.identity(), resolved.identity()
     return Study(
         **vars(pixels),
@@ -42,6 +55,7 @@ def prepare(source: Any, settings: Settings) -> Study:
         length_units=selection.length_units,
         reference=reference,
         segmenter_hash=code.fingerprint if code else "",
+        objects_hash=objects_hash,
     )
 
 

@@ -8,11 +8,12 @@ from matplotlib.axes import Axes
 
 from ucanny_hpc.display.plots import style
 from ucanny_hpc.errors import InputError
+from ucanny_hpc.regions.status import Status
 from ucanny_hpc.results import rounding
 from ucanny_hpc.results.comparison import conversion, pair_positions
 from ucanny_hpc.results.histograms import bin_edges, count_step
 from ucanny_hpc.results.measures import Measure
-from ucanny_hpc.results.samples import Samples, Status
+from ucanny_hpc.results.samples import Samples
 from ucanny_hpc.stats.intervals import check_interval
 from ucanny_hpc.stats.reduction import describe_one
 from ucanny_hpc.store.reading import read_settings

@@ -9,8 +9,8 @@ from matplotlib.colors import to_rgba
 from ucanny_hpc.display.plots import maps, style
 from ucanny_hpc.display.preview.view import View
 from ucanny_hpc.finding.reference import Reference
+from ucanny_hpc.regions.status import Status
 from ucanny_hpc.results import shapes
-from ucanny_hpc.results.samples import Status
 from ucanny_hpc.trials.stages import Stages
 
 MOST_TRACED = 1000  # more are drawn pixel by pixel, at a cost that does not grow with their number
@@ -72,7 +72,8 @@ def draw_kinds(ax: Axes, view: View, kinds: list[Kind], *, numbered: bool = True
             stands_out = kind.failed and len(numbers) <= MOST_NUMBERED_FAILURES
             if numbered and kind.are_layers and (crowd <= maps.MOST_NUMBERED or stands_out):
                 lines |= traced
-    maps.draw_numbers(ax, _clear_of_small_shapes(ax, view, lines))
+    ids, placed = view.study.reference.ids, _clear_of_small_shapes(ax, view, lines)
+    maps.draw_numbers(ax, {int(ids[number - 1]): line for number, line in placed.items()})
     return crowd <= maps.MOST_NUMBERED
 
 

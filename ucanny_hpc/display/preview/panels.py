@@ -36,6 +36,8 @@ def _canny_panels(view: View, stages: CannyStages) -> list[Panel]:
     blurred, unit = view.grey(stages.blurred), view.study.settings.level_unit
     low, high = stages.low * stages.threshold_unit, stages.high * stages.threshold_unit
     weak, strong = (stages.suppressed & (stages.magnitude > level) for level in (low, high))
+    if not (has_thresholds := not np.isnan(high)):
+        strong, high = stages.edges, 0.0
     magnitude = view.thin_lines(stages.magnitude)
     # Not the largest, since a hot pixel would leave all else black.
     brightest = np.percentile(stages.magnitude[strong], 95) if strong.any() else high or 1.0
@@ -47,9 +49,15 @@ def _canny_panels(view: View, stages: CannyStages) -> list[Panel]:
             pixels[view.thin_lines(marked)] = np.round(255 * np.array(to_rgb(colour)))
         return Panel(title, pixels, [(name, colour) for name, colour, _ in reversed(marks)])
 
-    return [
+    filtered = [
         Panel(f"Blurred, sigma {stages.sigma:.3g}", _colour(blurred), []),
         Panel(f"Gradient, 0 to {brightest:.3g} {unit}s per pixel", gradient, []),
+    ]
+    if not has_thresholds:
+        marks = ("bridged", GREEN, stages.closed), ("on a ridge", WHITE, stages.edges)
+        return [*filtered, lines("Traced outlines", *marks)]
+    return [
+        *filtered,
         lines(
             "Maxima across the edge",
             (f"above low, {stages.low:.3g}", BLUE, weak),

@@ -48,7 +48,7 @@ def _describe_reference(study: Study) -> Iterator[str]:
         least, median, greatest = (f"{float(f'{area:.4g}'):,.10g}" for area in areas)
         units = study.area_units if settings.pixel_size else "pixels"
         yield f"Areas: {least} to {greatest} {units}, median {median}."
-    elif not settings.segmenter:
+    elif "low" not in settings.method.unused:
         yield "If outlines have gaps, lower `low` and `high`, or raise `sigma` or `bridge`."
     yield f"Pixel size: {settings.pixel_size or 'none'} ({study.pixel_size_source})."
 

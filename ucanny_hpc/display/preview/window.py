@@ -47,10 +47,10 @@ def choose_window(study: Study, zoom: object, notable: np.ndarray) -> Window:
 def _asked_window(study: Study, zoom: object) -> Window:
     if isinstance(zoom, list | tuple | Crop) or ":" in str(zoom):
         return _measured_part(study, Crop.parse(zoom))
-    layer, layers = to_integer(zoom), study.reference.layer_count
-    if not 1 <= layer <= layers:
-        raise InputError(f"there is no layer {layer}, since the image has {layers:,}")
-    return _around_layer(study, layer, 0)
+    layer, ids = to_integer(zoom), study.reference.ids.tolist()
+    if layer not in ids:
+        raise InputError(f"there is no layer {layer} among the image's {len(ids):,}")
+    return _around_layer(study, ids.index(layer) + 1, 0)
 
 
 def _measured_part(study: Study, part: Crop) -> Window:
@@ -75,8 +75,9 @@ def _centres(study: Study) -> np.ndarray:
 
 
 def _around_layer(study: Study, layer: int, side: float) -> Window:
-    inside = study.reference.labels == layer
-    ends = np.array([np.flatnonzero(inside.any(axis))[[0, -1]] for axis in (1, 0)])
+    outlines = study.reference.outlines
+    points = outlines.take(outlines.owner == layer - 1).points
+    ends = np.array([[part.min(), part.max()] for part in (points.imag, points.real)])
     return _square(study, ends.mean(axis=1) + 0.5, max(side, 2 * np.ptp(ends, axis=1).max()))
 
 

@@ -12,10 +12,11 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from ucanny_hpc.display.plots import style
+from ucanny_hpc.regions.status import Status
 from ucanny_hpc.results import shapes
 from ucanny_hpc.results.histograms import bin_edges, count_step
 from ucanny_hpc.results.measures import Measure
-from ucanny_hpc.results.samples import Samples, Status
+from ucanny_hpc.results.samples import Samples
 from ucanny_hpc.stats.reduction import BLOCK_VALUES, slices
 
 LONGEST_SIDE = 2048

@@ -7,8 +7,10 @@ from typing import Any
 import xarray as xr
 
 from ucanny_hpc.display.plots.style import pretty_units
+from ucanny_hpc.outlines import table
 from ucanny_hpc.sampling.distributions import Distribution
-from ucanny_hpc.settings.settings import CANNY, Settings
+from ucanny_hpc.settings.methods import SEGMENTER
+from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.settings.sweep import SHARED
 from ucanny_hpc.settings.values import PoissonNoise
 from ucanny_hpc.store.reading import read_settings
@@ -39,6 +41,12 @@ MEASURES = {
     "pixel_area": "the count of its region's pixels and the edge pixels that border them",
     "region_area": "the pixel count of the region that held it, whether alone or merged",
 }
+_OVERLAP = "followed through the samples by overlap (intersection over union above 0.5)"
+FOLLOWING = {
+    "edges": _OVERLAP,
+    "segmenter": _OVERLAP,
+    "tracing": "traced in each sample along the ridge of the gradient {canny}",
+}
 SAMPLERS = {
     "lhs": "Latin hypercube sampling {mckay}",
     "random": "simple random sampling",
@@ -60,7 +68,7 @@ DISTRIBUTIONS = {
 def setting_rows(data: xr.Dataset) -> list[tuple[str, str, str]]:
     """Each setting's name, value and origin. Folders stay out of a file that will be shared."""
     settings = read_settings(data)
-    left_out = (*SHARED, *(CANNY if settings.segmenter else ()))
+    left_out = (*SHARED, *settings.method.unused)
     origins = dict.fromkeys(data.attrs["automatic"], "chosen automatically")
     origins["pixel_size"] = data.attrs["pixel_size_source"]
     return [
@@ -81,8 +89,10 @@ def methods(data: xr.Dataset, summary: xr.Dataset) -> tuple[str, list[str]]:
     settings, results = read_settings(data), summary.attrs
     version = json.loads(data.attrs["versions"])["ucanny_hpc"]
     batches = f" in {results['batches']:,} independent batches" * (results["batches"] > 1)
-    measure = MEASURES[results["measure"]]
-    if settings.segmenter:
+    measure = (
+        MEASURES.get(results["measure"]) or f"the {table.MEASURES[results['measure']].meaning}"
+    )
+    if settings.method is SEGMENTER:
         measure = measure.replace(SUBPIXEL, COUNT).replace(MEASURES["pixel_area"], COUNT)
     sentences = [
         f"Objects were measured with ucanny_hpc {version}, which propagates uncertainty through "
@@ -93,10 +103,10 @@ def methods(data: xr.Dataset, summary: xr.Dataset) -> tuple[str, list[str]]:
         f"In each of {results['samples']:,} samples, drawn by {SAMPLERS[settings.sampler]}"
         f"{batches} (seed {settings.seed}), every pixel was perturbed by {_noise(settings)}.",
         _scale(settings),
-        "Each object of the unperturbed image was followed through the samples by overlap "
-        f"(intersection over union above 0.5) and measured as {measure}.",
+        f"Each object of the unperturbed image was {FOLLOWING[settings.method.name]} and measured "
+        f"as {measure}.",
         "The method's own residual error was drawn into each value."
-        * (results["measure"] not in ("pixel_area", "region_area") and not settings.segmenter),
+        * (results["measure"] not in table.COUNTS and settings.method is not SEGMENTER),
         "Estimates are means, standard uncertainties are standard deviations, and intervals are "
         f"the {'probabilistically ' * (results['interval'] == 'symmetric')}{results['interval']} "
         f"{100 * results['coverage']:g}% coverage intervals {{jcgm}}, all over the samples that "
@@ -116,6 +126,12 @@ def _segmentation(settings: Settings) -> str:
     if segmenter := plain.get("segmenter"):
         return f"Regions were found by the function {segmenter}."
     colour = " of the CIELAB colour image" * settings.in_colour
+    if settings.has_own_objects:
+        return (
+            f"Rough outlines of the objects were supplied. The gradient{colour} was taken with "
+            f"{FILTERS[settings.filter]}, and the blur's width in pixels was "
+            f"{_drawn(settings.sigma)}."
+        )
     scale = {
         "relative": "as fractions of the largest gradient",
         "absolute": f"in {settings.level_unit}s per pixel",

@@ -21,10 +21,10 @@ from ucanny_hpc.display.plots.trends import plot_sweep
 from ucanny_hpc.display.report import graphics
 from ucanny_hpc.display.report.methods import methods, setting_rows
 from ucanny_hpc.errors import InputError
+from ucanny_hpc.outlines.table import COUNTS, POPULATION
 from ucanny_hpc.results import rounding, shapes, sweeps
 from ucanny_hpc.results.budget import budget
-from ucanny_hpc.results.measures import COUNTS
-from ucanny_hpc.results.population import POPULATION, object_diameters, summarise_population
+from ucanny_hpc.results.population import object_diameters, summarise_population
 from ucanny_hpc.results.saving import save
 from ucanny_hpc.results.summary import (
     FLAGS,
@@ -153,7 +153,7 @@ def _by_row(cells: tables.Cells) -> list[dict[str, Any]]:
 
 def _figures(population: xr.Dataset) -> list[dict[str, Any]]:
     return [
-        row | {"name": POPULATION[row["quantity"]], "units": style.pretty_units(row["units"])}
+        row | {"name": POPULATION[row["quantity"]].title, "units": style.pretty_units(row["units"])}
         for row in _by_row(tables.summary_cells(population))
     ]
 
@@ -215,7 +215,7 @@ def _trends(table: xr.Dataset) -> list[dict[str, str]]:
             rows = table.isel(row=table["quantity"] == quantity)
             if np.unique(rows["units"]).size == 1:
                 figure = Figure((6.4, 3.8), layout="constrained")
-                title = f"{POPULATION[quantity]} by {setting}"
-                plot_sweep(rows, setting, title, POPULATION[quantity], figure.add_subplot())
+                title = f"{POPULATION[quantity].title} by {setting}"
+                plot_sweep(rows, setting, title, POPULATION[quantity].title, figure.add_subplot())
                 trends.append({"title": title, "address": graphics.figure_picture(figure)})
     return trends

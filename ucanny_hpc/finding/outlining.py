@@ -1,0 +1,210 @@
+"""From guides to the reference: each object's measured outline, and where samples look for it."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ucanny_hpc.edges.filters import default_kernel_size
+from ucanny_hpc.finding.guides import Guides
+from ucanny_hpc.finding.pipeline import Pipeline
+from ucanny_hpc.finding.reference import Reference
+from ucanny_hpc.finding.search import fill
+from ucanny_hpc.images.pixels import Pixels
+from ucanny_hpc.outlines import model_error
+from ucanny_hpc.outlines.clearance import Surroundings
+from ucanny_hpc.outlines.correcting import Corrected, correct
+from ucanny_hpc.outlines.gradients import Gradients
+from ucanny_hpc.outlines.raster import paint_objects
+from ucanny_hpc.outlines.snapping import Ridge, find_ridge
+from ucanny_hpc.outlines.table import MEASURED, PERIMETER
+from ucanny_hpc.outlines.unblurring import Unblurred, unblur
+from ucanny_hpc.sampling.distributions import Distribution
+from ucanny_hpc.settings.inputs import reference_values
+from ucanny_hpc.settings.limits import MAX_SIGMA
+from ucanny_hpc.settings.settings import Settings
+from ucanny_hpc.settings.values import rounded
+
+LEAST_SIGMA, MOST_SIGMA_FOR_SMALL_OBJECTS = 1.2, 2.3
+_SIGMA_PER_RADIUS = 1 / 8  # at the most, for large objects
+_WANTED_EDGE = 25.0  # in SD of the gradient's noise
+_SOFT = 1.6  # times the filter's own variance
+_WIDEST_DRIFT = 1.3  # times the reference's sigma
+_REACH_PER_WAVE = 5 / 7  # such weights pass as much noise as keeping the harmonics does
+
+
+class Outlined(NamedTuple):
+    ridge: Ridge
+    unblurred: Unblurred
+    corrected: Corrected
+    contrast: np.ndarray  # by ring, in grey levels
+
+
+def _pipeline(pixels: Pixels, settings: Settings) -> Pipeline:
+    """Studies that differ only in how they are sampled must get the same outlines."""
+    return Pipeline(pixels, settings.replace(seed=0, sampler="random"))
+
+
+def _find_ridge(pixels: Pixels, guides: Guides, gradients: Gradients) -> Ridge:
+    polygons = guides.polygons
+    rough = None if guides.on_ridge else Surroundings(polygons, guides.parent_layer, pixels.shape)
+    return find_ridge(polygons, gradients, rough)
+
+
+def choose_sigma(pixels: Pixels, settings: Settings, guides: Guides) -> float:
+    """Return the least blur at which the typical guide's edge stands well clear of the noise.
+
+    It changes smoothly with the image, so that repeated scans get much the same.
+    """
+    least = min(LEAST_SIGMA * settings.rebin, MAX_SIGMA / 4)
+    if not len(guides.ids):
+        return least
+    size = settings.kernel_size or default_kernel_size(least, settings.filter)
+    pipeline = _pipeline(pixels, fill(settings, sigma=least).replace(kernel_size=size))
+    gradients = Gradients(pipeline.detector, pipeline.masks(np.array([least]))[0])
+    ridge = _find_ridge(pixels, guides, gradients)
+    rings = ridge.polygons
+    strength = np.abs(gradients.across(rings, np.zeros(1))[:, 0])
+    noise = ridge.noise / np.maximum(rings.mean(strength), 1e-30)
+    # An edge that is much wider than the blur has a flatter peak, which noise moves further.
+    softness = np.maximum(ridge.width**2 / (_SOFT * gradients.filter_variance), 1)
+    wanted = _WANTED_EDGE * np.median(noise * softness)
+    radius = np.median(np.sqrt(np.abs(rings.areas) / np.pi))
+    most = max(MOST_SIGMA_FOR_SMALL_OBJECTS, _SIGMA_PER_RADIUS * radius) / LEAST_SIGMA
+    return rounded(min(least * min(max(wanted, 1), most), MAX_SIGMA / 2))
+
+
+def outline_guides(pixels: Pixels, settings: Settings, guides: Guides) -> Outlined:
+    pipeline, sigma = _pipeline(pixels, settings), reference_values(settings)[0]
+    drawn = Distribution.parse(settings.sigma)
+    other = min(drawn.highest, _WIDEST_DRIFT * sigma) if drawn.highest > sigma else drawn.lowest
+    masks, other_masks = pipeline.masks(np.array([sigma, other]))
+    gradients = Gradients(pipeline.detector, masks)
+    ridge = _find_ridge(pixels, guides, gradients)
+    surroundings = Surroundings(ridge.polygons, guides.parent_layer, pixels.shape)
+    unblurred = unblur(ridge, gradients, surroundings, None if other == sigma else other_masks)
+    unblurred = unblurred._replace(drift=unblurred.drift / (other**2 - sigma**2 or 1))
+    contrast = ridge.polygons.mean(unblurred.contrast, ridge.slope != 0) / pipeline.grey.gain
+    return Outlined(ridge, unblurred, correct(ridge, gradients, unblurred), contrast)
+
+
+def _band(outlined: Outlined) -> tuple[np.ndarray, np.ndarray]:
+    """Return the PROBE_PARTS and each ring's reach. A vertex with no reading borrows one."""
+    ridge, polygons = outlined.ridge, outlined.ridge.polygons
+    before, after, share = polygons.nearest_known(ridge.readable)
+    lender = np.where(share < 0.5, before, after)
+    (centre, step, gain), used = ridge.probes, ridge.readable[lender]
+    # Far from its lender, a bridge no longer follows it.
+    apart = np.abs(polygons.points - polygons.points[lender]) / ridge.width[polygons.ring]
+    weight = used / (1 + (apart / 3) ** 4)
+    columns = [part[lender] * used for z in (centre, step) for part in (z.imag, z.real)]
+    columns += [_settled(values[lender] * weight) for values in (gain, outlined.unblurred.drift)]
+    reach = _REACH_PER_WAVE * polygons.sizes / (2 * outlined.corrected.orders + 1)
+    return np.stack(columns, axis=1).astype(np.float32), _settled(reach)
+
+
+def _settled(values: np.ndarray) -> np.ndarray:
+    """The last digits depend on the maths library, and must not reach the samples."""
+    return np.round(values * 2**16) / 2**16
+
+
+def trace_reference(
+    pixels: Pixels, settings: Settings, guides: Guides, labels: np.ndarray | None = None
+) -> Reference:
+    """`labels` are given if the samples are matched to them, and not traced."""
+    count = len(guides.ids)
+    if not count:
+        band = (np.zeros((0, 6), np.float32), np.zeros(0)) if labels is None else (None, None)
+        return plain_reference(pixels, settings, guides, np.zeros(pixels.shape, np.int32), *band)
+    outlined = outline_guides(pixels, settings, guides)
+    rings, terms = outlined.corrected.polygons, outlined.corrected.terms
+    rings = rings.moved_to(_settled(rings.points))
+    band = _band(outlined) if labels is None else (None, None)
+    labels = paint_objects(rings, count, pixels.shape) if labels is None else labels
+    lengths = rings.of_objects(rings.lengths, count)
+
+    def averaged(values: np.ndarray) -> np.ndarray:
+        return rings.of_objects(values * rings.lengths, count) / np.maximum(lengths, 1e-9)
+
+    areas = _settled(rings.of_objects(np.abs(rings.areas), count))
+    shape_u = np.sqrt([averaged(column**2) for column in model_error.shape_u(terms).T]).T
+    shape_u[:, :-1] *= math.sqrt(settings.area_unit)
+    shape_u[:, -1] /= np.sqrt(np.maximum(areas, 1) / np.pi)
+    own_u = np.sqrt(np.bincount(rings.owner, model_error.area_u(terms) ** 2, count))
+    unit = np.where(guides.cut, np.nan, settings.area_unit)
+    optics = np.maximum(averaged(outlined.unblurred.optics.mean(axis=1)), 0)
+    return plain_reference(
+        pixels,
+        settings,
+        guides,
+        labels,
+        *band,
+        outlines=rings,
+        reference_area=areas * unit,
+        model_u=_settled(own_u) * unit,
+        shape_u=shape_u.astype(np.float32),
+        contact=averaged(outlined.ridge.contact),
+        contrast=averaged(outlined.contrast),
+        edge_blur=_settled(np.sqrt(optics)) * settings.rebin,
+    )
+
+
+def plain_reference(
+    pixels: Pixels,
+    settings: Settings,
+    guides: Guides,
+    labels: np.ndarray,
+    probes: np.ndarray | None,
+    ring_reach: np.ndarray | None,
+    **known: Any,
+) -> Reference:
+    """Complete what is known of the objects from their labels, with no error of the method."""
+    count, zero = len(guides.ids), np.where(guides.cut, np.nan, 0.0)
+    size, centroid_y, centroid_x, intensity = _sums(labels, pixels, count)
+    # An object may hold no pixel's centre, or lie wholly under others.
+    rings = guides.polygons
+    middle = [
+        rings.of_objects(rings.mean(z), count) for z in (rings.points.imag, rings.points.real)
+    ]
+    parts = np.maximum(rings.of_objects(np.ones(len(rings.owner)), count), 1)
+    with np.errstate(invalid="ignore"):
+        centres = np.where(size > 0, [centroid_y / size, centroid_x / size], middle / parts)
+        intensity = intensity / size
+    centres = np.array(pixels.origin)[:, np.newaxis] + settings.rebin * (centres + 0.5) - 0.5
+    columns: dict[str, Any] = {
+        "outlines": rings,
+        **dict.fromkeys(("reference_area", "model_u", "shared_u"), zero),
+        "shape_u": np.zeros((count, len(MEASURED) - PERIMETER), np.float32),
+        **dict.fromkeys(("contact", "contrast", "edge_blur"), np.full(count, np.nan)),
+    }
+    return Reference(
+        labels=labels,
+        probes=probes,
+        ring_reach=ring_reach,
+        ids=guides.ids,
+        parent_layer=guides.parent_layer,
+        centroid_y=centres[0],
+        centroid_x=centres[1],
+        cut=guides.cut,
+        confidence=guides.confidence,
+        intensity=intensity,
+        dropped=guides.dropped,
+        **columns | known,
+    )
+
+
+def _sums(labels: np.ndarray, pixels: Pixels, count: int) -> np.ndarray:
+    """Return each object's pixels, and their sums of row, column and grey level."""
+    sums, rows = np.zeros((4, count + 1)), max(1, 2**21 // labels.shape[1])
+    for top in range(0, len(labels), rows):
+        strip = labels[top : top + rows]
+        if pixels.mask is not None:
+            strip = strip * pixels.mask[top : top + rows]
+        inside = np.flatnonzero(strip)
+        (y, x), owner = np.divmod(inside, labels.shape[1]), strip.ravel()[inside]
+        grey = (
+            pixels.image[..., top : top + rows, :].reshape(-1, strip.size)[:, inside].mean(axis=0)
+        )
+        for total, weights in zip(sums, (None, y + top, x, grey), strict=True):
+            total += np.bincount(owner, weights, count + 1)
+    return sums[:, 1:]
