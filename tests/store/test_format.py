@@ -12,6 +12,7 @@ from small_runs import SETTINGS, plain, run
 
 import ucanny_hpc
 from ucanny_hpc.errors import InputError
+from ucanny_hpc.outlines.table import SHAPES
 from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.store import schema
 from ucanny_hpc.store.case import Case
@@ -20,12 +21,16 @@ from ucanny_hpc.study.prepare import prepare
 from ucanny_hpc.trials.runner import Trials
 
 CONTRACT = {
-    ("sample", "layer"): "area pixel_area region_area status layer_label",
+    ("sample", "layer"): "area pixel_area region_area status layer_label " + " ".join(SHAPES),
     ("kept_sample", "y", "x"): "label_image",
     ("sample",): "sigma low high scale batch done object_count total_area mean_diameter "
     "d10 d50 d90",
     ("y", "x"): "image reference",
-    ("layer",): "parent_layer centroid_y centroid_x reference_area model_u cut",
+    ("layer",): "parent_layer centroid_y centroid_x reference_area model_u cut shared_u confidence "
+    "contact intensity contrast edge_blur",
+    ("layer", "shape_measure"): "shape_u",
+    ("vertex",): "outline_y outline_x",
+    ("ring",): "ring_layer ring_size ring_is_hole",
 }
 
 
@@ -91,9 +96,13 @@ def test_a_study_round_trips_exactly(discs, tmp_path, dtype):
         read_study(plain(tmp_path / "a.zarr")),
     ):
         assert stored.settings.to_dict() == study.settings.to_dict()
-        for ours, theirs in ((stored, study), (stored.reference, study.reference)):
+        for ours, theirs in (
+            (stored, study),
+            (stored.reference, study.reference),
+            (stored.reference.outlines, study.reference.outlines),
+        ):
             for field in dataclasses.fields(ours):
-                if field.name not in ("settings", "reference"):
+                if field.name not in ("settings", "reference", "outlines"):
                     value, expected = getattr(ours, field.name), getattr(theirs, field.name)
                     np.testing.assert_array_equal(value, expected, field.name, strict=True)
 

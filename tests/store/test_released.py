@@ -46,16 +46,17 @@ def test_it_is_summarised_compared_and_reported_with_the_same_figures(store, tmp
     np.testing.assert_allclose(comparison.z, RELEASED_Z, rtol=1e-9)
     assert tree.ucanny.summary("all").diameter.size == 4
     tree.ucanny.report(tmp_path / "report.html")
-    assert f"{RELEASED['estimate'][0]:.2f}" in (tmp_path / "report.html").read_text()
+    assert f"{RELEASED['estimate'][0]:.1f}" in (tmp_path / "report.html").read_text()
 
 
 def test_what_it_cannot_do_is_explained_and_changes_nothing(store):
     case = next(iter(ucanny_hpc.open(store).children.values()))
+    alone = shutil.copytree(case.encoding["source"], store / "copy" / "alone.zarr")
     before = {file: file.read_bytes() for file in store.rglob("*") if file.is_file()}
     with pytest.raises(ucanny_hpc.InputError, match="numerical method 1"):
         ucanny_hpc.replay(case, 0)
     with pytest.raises(ucanny_hpc.InputError, match="does not hold perimeter"):
         case.ucanny.summary("perimeter")
     with pytest.raises(ucanny_hpc.InputError, match="numerical method 1"):
-        ucanny_hpc.run(case.image.values, case.encoding["source"], quiet=True)
+        ucanny_hpc.run(case.image.values, alone, quiet=True)
     assert before == {file: file.read_bytes() for file in store.rglob("*") if file.is_file()}

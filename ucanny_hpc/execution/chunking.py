@@ -23,7 +23,7 @@ GPU_TASK_SECONDS, SHORTEST_GPU_TASK_SECONDS = 4.0, 1.0
 GPU_FILLING_SAMPLES = 10_000  # a short run in larger chunks would mostly write their padding
 TASKS_PER_CORE = 8  # so that a short run keeps every core busy to its end, and shows progress
 MAX_CHUNKS = 10_000  # parallel file systems limit the number of files
-MAX_CHUNK_BYTES = 2**26
+MAX_CHUNK_BYTES = 2**27
 LABEL_CHUNK_PIXELS = MAX_PLANE_CHUNK_PIXELS // 8  # small enough to be compressed from the cache
 
 

@@ -13,11 +13,15 @@ from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.settings.values import rounded
 
 
+def imply_objects(settings: Settings) -> Settings:
+    """Whoever gives thresholds or mending wants the report's method."""
+    implied = not settings.segmenter and any(name in CLOSING for name in settings.changed())
+    return fill(settings, objects="edges") if implied else settings
+
+
 def resolve_detection(pixels: Pixels, settings: Settings) -> Settings:
     """Replace each "auto" that finding objects by their edges needs, once the noise is known."""
-    if any(name in CLOSING for name in settings.changed()):
-        settings = fill(settings, objects="edges")
-    settings = _complete_thresholds(settings)
+    settings = _complete_thresholds(imply_objects(settings))
     if settings.bridge == 0:
         settings = fill(settings, texture=0)
     if "auto" in (settings.sigma, settings.high, settings.texture, settings.min_area):

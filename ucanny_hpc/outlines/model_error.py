@@ -10,7 +10,7 @@ import numpy as np
 
 from ucanny_hpc.outlines.polygons import Polygons
 
-AREA_WEIGHTS = {"pixels": 0.02, "two_values": 0.17, "unsettled": 1.0, "interplay": 0.05}
+AREA_WEIGHTS = {"pixels": 0.02, "two_values": 0.17, "unsettled": 1.5, "interplay": 0.05}
 # By term, for perimeter, feret_min, feret_max, major_axis, minor_axis and solidity.
 SHAPE_WEIGHTS = {
     "pixels": (0.02, 0.015, 0.015, 0.004, 0.004, 0.0),

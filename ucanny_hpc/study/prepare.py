@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ucanny_hpc.errors import InputError
-from ucanny_hpc.finding.automatic import resolve_detection, resolve_tracing
+from ucanny_hpc.finding.automatic import imply_objects, resolve_detection, resolve_tracing
 from ucanny_hpc.finding.canny import guides_from_edges
 from ucanny_hpc.finding.outlining import trace_reference
 from ucanny_hpc.finding.search import fill
@@ -27,7 +27,7 @@ def prepare(source: Any, settings: Settings) -> Study:
     code = load_code(settings.segmenter) if settings.segmenter else None
     selection = read_selection(source, settings)
     pixels = measured_pixels(selection, settings)
-    calibrated = settings.calibrated(selection.pixel_size)
+    calibrated = imply_objects(settings.calibrated(selection.pixel_size))
     resolved = resolve_noise(selection, calibrated)
     objects_hash = ""
     if code is not None:
