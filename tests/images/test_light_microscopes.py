@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from image_files import block, stack
 from numpy.testing import assert_array_equal
-from pylibCZIrw import czi
 
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.images.reading import read_image
@@ -13,7 +12,12 @@ from ucanny_hpc.images.selection import select
 COLOUR = np.dstack([block(inside=inside) for inside in (200, 100, 50)])
 
 
-def test_czi_scenes_slices_and_channels(tmp_path):
+@pytest.fixture
+def czi():
+    return pytest.importorskip("pylibCZIrw.czi")
+
+
+def test_czi_scenes_slices_and_channels(tmp_path, czi):
     planes = stack(2, 3, 2)
     with czi.create_czi(str(tmp_path / "a.czi")) as file:
         for scene, z, c in np.ndindex(2, 3, 2):
@@ -25,7 +29,7 @@ def test_czi_scenes_slices_and_channels(tmp_path):
     assert str(selection.pixel_size) == "0.4 x 0.2 um"
 
 
-def test_czi_colour_mosaic_is_masked_between_its_tiles(tmp_path):
+def test_czi_colour_mosaic_is_masked_between_its_tiles(tmp_path, czi):
     tile = COLOUR.copy()
     tile[0, 0] = 0
     with czi.create_czi(str(tmp_path / "a.czi")) as file:
