@@ -55,5 +55,6 @@ def test_commands_on_slurm(tmp_path):
         script = [SLURM / "allocation.sbatch", "study.toml", "-o", "whole.zarr", "--interface=lo"]
         scenario.call("sbatch", "--wait", "--nodes=1", "--ntasks-per-node=3", *script)
         scenario.wait_for_queue()
+        assert "The submitted run finished" in scenario.status()
     for store in (scenario.store, tmp_path / "whole.zarr"):
         assert_same_bits(store, tmp_path / "local.zarr")

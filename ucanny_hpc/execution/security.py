@@ -14,6 +14,7 @@ from distributed import Security
 from distributed.utils import get_ip_interface
 
 from ucanny_hpc.errors import InputError
+from ucanny_hpc.execution.tls import isolate_errors
 
 ANY_LOOPBACK_PORT = "127.0.0.1:0"
 NO_HTTP_ROUTES: dict[str, list[str]] = {
@@ -33,6 +34,7 @@ def write_key(path: Path) -> None:
 
 def read_key(path: Path) -> Security:
     """Mutual TLS that accepts only the holders of this file."""
+    isolate_errors()
     roles = ("client", "scheduler", "worker")
     certificates = {f"tls_{role}_cert": str(path) for role in roles}
     keys = {f"tls_{role}_key": str(path) for role in roles}

@@ -107,6 +107,8 @@ def worker_batch(
     arguments += ["--protocol", "tls", "--no-dashboard", "--dashboard-address", ANY_LOOPBACK_PORT]
     for option in ("--tls-ca-file", "--tls-cert", "--tls-key"):
         arguments += [option, str(key)]
+    for option in ("--preload", "--preload-nanny"):
+        arguments += [option, "ucanny_hpc.execution.tls"]
     if profile.gpus:
         arguments += ["--preload", "ucanny_hpc.slurm.gpu_worker"]
     scratch = _quote_but_variables(profile.local_directory or "")
