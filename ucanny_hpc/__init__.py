@@ -11,6 +11,7 @@ _EXPORTS = {
     "budget": "api.budgeting",
     "canny": "api.edges",
     "compare": "api.comparing",
+    "export": "api.exporting",
     "open": "api.opening",
     "preview": "api.previewing",
     "read_image": "images.reading",

@@ -2,8 +2,8 @@
 
     python workflows/validate_sizes.py [--specimens 300]
 
-A specimen is ten images of discs with lognormal diameters, some cut by the frame. Each is run and
-pooled as a user's would be. Specimens come in pairs of one material under one calibration, which
+A specimen is ten images of discs with lognormal diameters, some cut by the frame. Each is run with
+automatic settings and pooled. Specimens come in pairs of one material under one calibration, which
 is wrong by a draw of 1%. Exits with 1 if a limit is missed.
 """
 
@@ -26,9 +26,8 @@ PIXEL_SIZE, CALIBRATION_U = 1.0, 0.01
 CONTRAST, NOISE, BLUR = 100, 4, 0.7
 SETTINGS = {
     **{"pixel_size": f"{PIXEL_SIZE} um", "pixel_size_uncertainty": CALIBRATION_U},
-    **{"noise": NOISE, "noise_correlation": 0, "sigma": 1, "low": 0.2, "high": 0.5},
-    **{"bridge": 0, "texture": 0, "min_area": 10},
-    **{"samples": 20, "batch_size": 20, "keep_labels": 0, "workers": 1, "quiet": True},
+    **{"samples": 20, "batch_size": 20, "keep_labels": 0, "measures": "area"},
+    **{"workers": 1, "quiet": True},
 }
 REQUIRED, COVERAGE_LIMITS, MOST_CALLED_DIFFERENT = ("mean", "d10", "d50", "d90"), (0.92, 0.98), 0.08
 

@@ -20,6 +20,7 @@ COMMANDS = (
     "compare",
     "budget",
     "report",
+    "export",
     "replay",
     "allocation",
 )

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from ucanny_hpc.results.samples import Samples, along
+from ucanny_hpc.store.ids import ids_to_numbers
 
 TRIED_PLACES = 32  # along each axis, to find how often a mask would cut an object
 # A box that is scaled by this has the perimeter of the ellipse inside it, so is cut as often.
@@ -27,11 +28,8 @@ def frame_weights(samples: Samples) -> np.ndarray:
 
 def _box_sizes(reference: np.ndarray, layers: np.ndarray) -> np.ndarray:
     """The (layer, 2) heights and widths, in measured pixels."""
-    ranks = np.zeros_like(reference)
-    labelled = reference > 0
-    ids = np.union1d(reference[labelled], layers)  # a user's may be too large to index a list
-    ranks[labelled] = np.searchsorted(ids, reference[labelled]) + 1
-    boxes = ndimage.find_objects(ranks, ids.size)
+    ids = np.union1d(reference[reference > 0], layers)
+    boxes = ndimage.find_objects(ids_to_numbers(reference, ids), ids.size)
     sizes = [[span.stop - span.start for span in box] if box else [1, 1] for box in boxes]
     return np.reshape(sizes, (-1, 2))[np.searchsorted(ids, layers)]
 

@@ -13,17 +13,17 @@ from ucanny_hpc.images.units import metres_in
 from ucanny_hpc.outlines.table import MEASURES
 from ucanny_hpc.parsing import suggest
 from ucanny_hpc.results import sweeps
+from ucanny_hpc.results.overview import OF_EACH
 from ucanny_hpc.results.samples import Samples
 from ucanny_hpc.results.summary import COLUMNS, summarise
 from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.store.reading import read_settings
+from ucanny_hpc.terminal import count
 
 Column = tuple[np.ndarray, str]  # a value for each object, and their units
 STUDY_FORM = "s[0-9a-f]{12}"
-
-
-def length_power(measure: str) -> int:
-    return MEASURES[measure].power or 0
+# The columns that `summary --measure all` has for each measure.
+_OF_A_MEASURE = {form.format(m): (m, name) for m in MEASURES for name, form in OF_EACH.items()}
 
 
 class MeasuredImage:
@@ -56,15 +56,15 @@ class MeasuredImage:
         return [str(name) for name, held in self.data.variables.items() if held.dims == ("layer",)]
 
     def column(self, name: str, measure: str = "area") -> Column:
-        """A measure's estimate or its `u_`, a per-layer variable, or a column of a summary."""
+        """A column of any measure, a per-layer variable, or a column of `measure`'s summary."""
         texts = {"study": self.study, "case": self.case, "image": self.name}
         if name in texts:
             return np.full(self.samples.layers.size, texts[name]), "1"
         if name in self.per_layer_names():
             units = self.data.variables[name].attrs.get("units", "1")
             return self.converted(self.samples.per_layer(name), units)
-        if (own := name.removeprefix("u_")) in MEASURES:
-            measure, name = own, "estimate" if own == name else "u"
+        if name in _OF_A_MEASURE:
+            measure, name = _OF_A_MEASURE[name]
         elif name not in COLUMNS:
             known = dict.fromkeys([*MEASURES, *self.per_layer_names(), *COLUMNS, *texts])
             raise InputError(f"There is no column {name!r}. {suggest(name, known)}")
@@ -75,15 +75,17 @@ class MeasuredImage:
 
 
 def measured_images(results: xr.Dataset | xr.DataTree) -> tuple[list[MeasuredImage], list[str]]:
-    """Return the cases that have results, and notes on those that have none."""
-    if not sweeps.is_sweep(results):
-        return [MeasuredImage(sweeps.one_case(results))], []
-    planned = sweeps.planned_cases(results)
-    every = (
-        MeasuredImage(data, name, planned[name]) for name, data in sweeps.cases(results).items()
-    )
-    images = [image for image in every if image.samples.count]
-    return images, sweeps.absent_notes(results, {image.case for image in images})
+    """Return the cases that have results, and notes on those that lack some or all."""
+    if sweeps.is_sweep(results):
+        planned, cases = sweeps.planned_cases(results), sweeps.cases(results)
+        every = (MeasuredImage(data, name, planned[name]) for name, data in cases.items())
+        images = [image for image in every if image.samples.count]
+        notes = sweeps.absent_notes(results, {image.case for image in images})
+    else:
+        images, notes = [MeasuredImage(sweeps.one_case(results))], []
+    if unfinished := sum(image.samples.missing > 0 for image in images):
+        notes.append(f"Unfinished: {count(unfinished, 'image')}. Run the same command again.")
+    return images, notes
 
 
 def use_one_unit(images: Sequence[MeasuredImage]) -> None:

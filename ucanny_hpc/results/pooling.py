@@ -15,11 +15,10 @@ from ucanny_hpc.results import groups
 from ucanny_hpc.results.choosing import Choice, Keep, Review
 from ucanny_hpc.results.frame import frame_weights
 from ucanny_hpc.results.measures import Measure
-from ucanny_hpc.results.objects import MeasuredImage, length_power, measured_images, use_one_unit
+from ucanny_hpc.results.objects import MeasuredImage, measured_images, use_one_unit
 from ucanny_hpc.results.population import COUNTED_DETECTION, is_nested
 from ucanny_hpc.stats.moments import divide
 from ucanny_hpc.stats.reduction import BLOCK_VALUES, slices
-from ucanny_hpc.terminal import count
 
 WEIGHTS = ("number", "volume")
 # Past these, the first samples alone give the measurement's uncertainty.
@@ -74,7 +73,7 @@ def pool_objects(
     members, notes = _group(stores, by, pool)
     images = [image for group in members.values() for image in group]
     first = Measure(images[0].samples, measure)
-    _require_one_kind_of_unit(images, measure, weight)
+    _require_one_kind_of_unit(images, measure)
     use_one_unit(images)
     choice = Choice(images, keep, review)
 
@@ -117,7 +116,7 @@ def _store_names(stores: Sequence[xr.Dataset | xr.DataTree]) -> list[str]:
     return [f"specimen {number + 1}" for number in range(len(stores))]
 
 
-def _require_one_kind_of_unit(images: list[MeasuredImage], measure: str, weight: str) -> None:
+def _require_one_kind_of_unit(images: list[MeasuredImage], measure: str) -> None:
     bare = [image.name for image in images if image.length_units == "pixel"]
     if 0 < len(bare) < len(images):
         calibrated = next(image.name for image in images if image.length_units != "pixel")
@@ -136,12 +135,8 @@ def _common_samples(images: list[MeasuredImage], measures: int) -> tuple[np.ndar
         raise InputError("No sample is finished in all images. Finish the run.")
     values = measures * sum(image.samples.layers.size for image in images)
     used = common[: np.clip(HELD_VALUES // max(values, 1), FEWEST_SAMPLES, MOST_SAMPLES)]
-    notes = []
-    if unfinished := sum(image.samples.missing > 0 for image in images):
-        notes.append(f"Unfinished: {count(unfinished, 'image')}. Run the same command again.")
-    if used.size < max(image.samples.count for image in images):
-        notes.append(f"The measurement's uncertainty comes from {used.size:,} of the samples.")
-    return used, notes
+    note = f"u_measurement comes from {used.size:,} of the samples."
+    return used, [note] * (used.size < max(image.samples.count for image in images))
 
 
 class _Reader:
@@ -172,7 +167,7 @@ class _Reader:
         rows = np.vstack([divide(sums, found), *held])
         if uncertainty := image.settings.scale_uncertainty:
             rescaled = (1 + uncertainty * self._draw) / self._scale(image)
-            rows[1:] *= rescaled[:, None] ** length_power(name)
+            rows[1:] *= rescaled[:, None] ** (measured.power or 0)
         return image.converted(rows, measured.units)[0], found / samples.count
 
 

@@ -59,6 +59,7 @@ def study_attributes(study: Study) -> dict[str, Any]:
         "settings": settings_text(study.settings),
         "automatic": list(study.automatic),
         "origin": [int(position) for position in study.origin],
+        "whole_shape": [int(size) for size in study.whole_shape or study.shape],
         "dropped": json.dumps({name: int(n) for name, n in study.reference.dropped.items()}),
         "versions": _versions(),
         **{name: getattr(study, name) for name in TEXT_FIELDS},

@@ -165,6 +165,7 @@ def assemble_study(attributes: Mapping[str, Any], read: Callable[[str], Any]) ->
         mask=read("mask"),
         noise_map=read("noise"),
         origin=origin,
+        whole_shape=tuple(attributes["whole_shape"]),
         reference=read_reference(read, origin, settings.rebin, json.loads(attributes["dropped"])),
         **{name: attributes.get(name, "") for name in SOURCE_HASHES},
         **{name: attributes[name] for name in TEXT_FIELDS},

@@ -1,7 +1,7 @@
 """No output may replace any input. Every command that writes asks here first."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,24 +20,36 @@ def spare_inputs(output: str | os.PathLike[str], *inputs: Any) -> Path:
     Each of `inputs` is a plan, a store (as a path, or opened), the path of any other file that the
     command reads, or None. A plan or a store stands for every file that its cases were made from.
     """
-    path = user_path(output)
-    if os.path.exists(path):  # noqa: PTH110 (pathlib raises on a name that is too long)
-        for file in {file for given in inputs for file in _files(given)}:
-            if _replaces(path, file):
+    return spare_inputs_of_all([output], *inputs)[0]
+
+
+def spare_inputs_of_all(outputs: Iterable[str | os.PathLike[str]], *inputs: Any) -> list[Path]:
+    paths = list(map(user_path, outputs))
+    # pathlib raises on a name that is too long.
+    if existing := [path for path in paths if os.path.exists(path)]:  # noqa: PTH110
+        files = {file for given in inputs for file in _files(given)}
+        at_risk = {key: file for file in files for key in _replaced_by(file)}
+        for path in existing:
+            if file := at_risk.get(_identity(path)) or (path.is_file() and at_risk.get(path.name)):
                 raise InputError(
                     f"{file} is an input, and writing {path} would replace it. "
                     "Choose another output."
                 )
-    return path
+    return paths
 
 
-def _replaces(output: Path, file: Path) -> bool:
+def _replaced_by(file: Path) -> list[object]:
+    """Return the identity, or else the name, of each output that would replace a file."""
     if not os.path.exists(file):  # noqa: PTH110
-        return output.is_file() and output.name == file.name  # it may have moved with its store
-    if output.samefile(file):
-        return True
+        return [file.name]  # it may have moved with its store
     # A store replaces the arrays in its folder, and leaves other files there alone.
-    return (file / METADATA).exists() and any(map(output.samefile, file.resolve().parents))
+    folders = file.resolve().parents if (file / METADATA).exists() else ()
+    return [_identity(path) for path in (file, *folders)]
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
 
 
 def _files(given: Any) -> Iterator[Path]:

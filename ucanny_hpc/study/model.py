@@ -25,6 +25,7 @@ class Study(Pixels):
     reference: Reference
     segmenter_hash: str = ""  # of its source, if the settings name a segmenter
     objects_hash: str = ""  # of the user's own objects, if the settings give them
+    whole_shape: tuple[int, ...] = ()  # of the original image, before any crop or rebin
 
     @property
     def has_holes(self) -> bool:

@@ -56,6 +56,7 @@ def prepare(source: Any, settings: Settings) -> Study:
         reference=reference,
         segmenter_hash=code.fingerprint if code else "",
         objects_hash=objects_hash,
+        whole_shape=selection.whole_shape,
     )
 
 
