@@ -69,10 +69,9 @@ class SizeFigures:
     def _of_each_row(self) -> np.ndarray:
         specimen, parts = self.specimen, []
         for rows in slices(len(specimen.sizes), CACHED_VALUES // specimen.counts.size):
-            sizes, weights = specimen.sizes[rows], specimen.weights(rows)
-            figures = statistics.describe_sizes(
-                *statistics.sort_together(sizes, weights), self._limits
-            )
+            sizes = specimen.sizes[rows]
+            ordered, weights = statistics.sort_together(sizes, specimen.weights(rows))
+            figures = statistics.describe_sizes(ordered, weights, self._limits)
             count = np.broadcast_to(specimen.counts, sizes.shape).sum(1, where=~np.isnan(sizes))
             parts.append(np.column_stack([count, figures]))
         return np.concatenate(parts)
