@@ -138,3 +138,14 @@ def test_the_table_keeps_text_as_text_and_serves_as_a_review(tmp_path):
         ucanny_hpc.export(tree, review, review=review)
     with pytest.raises(InputError, match=r"must end in \.csv"):
         ucanny_hpc.export(tree, tmp_path / "objects.txt")
+
+
+def test_an_image_without_objects_counts_and_exports(discs, tmp_path):
+    from small_runs import run
+
+    tree = run([discs, np.full_like(discs, 30)], tmp_path / "a", mask="0:3, 0:20", noise=0)
+    table = tree.ucanny.sizes(keep='flags == "" and solidity > 0.5')
+    assert (table.attrs["images"], table.estimate.sel(quantity="measured")) == ([2], 2)
+    for name in ("a.csv", "a.xlsx", "b.zip", "c.tif", "d.geojson"):
+        files = ucanny_hpc.export(tree, tmp_path / name).files
+    assert [len(read_shapes(file)) for file in files] == [2, 0]

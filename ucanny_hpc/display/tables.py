@@ -85,6 +85,8 @@ def summary_text(summary: xr.Dataset, population: xr.Dataset | None, width: int 
     remarks = [f"{name}: {meaning}." for name, meaning in meanings.items() if name in shown]
     if "flags" in summary:
         remarks += _flag_meanings(summary)
+    if "image" in summary.attrs.get("swept", []):
+        remarks.append("For all images together, use `ucanny sizes`.")
     if dropped := summary.attrs.get("dropped"):
         remarks.append(dropped)
     sections += [paragraphs(remarks, width), paragraphs(summary.attrs["notes"], width)]

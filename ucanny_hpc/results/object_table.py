@@ -35,7 +35,7 @@ def object_table(images: Sequence[MeasuredImage], choice: Choice) -> xr.Dataset:
             columns[str(name)], units = image.converted(held.values, held.attrs.get("units", "1"))
             attributes.setdefault(str(name), held.attrs | {"units": units})
         for name in ("length_units", "area_units"):
-            columns[name] = image.converted(np.empty(0), image.data.attrs[name])[1]
+            columns[name] = image.common(image.data.attrs[name])
         is_cut = image.samples.per_layer("cut") == 1
         columns["frame_weight"] = np.where(is_cut, np.nan, frame_weights(image.samples))
         frames.append(pd.DataFrame(columns | {"left_out": choice.reasons(image)}))

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from ucanny_hpc.errors import InputError
-from ucanny_hpc.images.units import metres_in
+from ucanny_hpc.images.units import Quantity
 from ucanny_hpc.outlines.table import MEASURES
 from ucanny_hpc.parsing import suggest
 from ucanny_hpc.results import sweeps
@@ -43,14 +43,18 @@ class MeasuredImage:
     def settings(self) -> Settings:
         return read_settings(self.data)
 
+    def common(self, units: str) -> str:
+        """The units that `converted` gives for some of the store's, such as "um^2" for "nm^2"."""
+        unit, mark, power = units.partition("^")
+        return (
+            self.length_units + mark + power if unit == self.data.attrs["length_units"] else units
+        )
+
     def converted(self, values: np.ndarray, units: str) -> Column:
         """Put values from the store's unit of length into `length_units`."""
-        unit, mark, power = units.partition("^")
-        if unit == self.length_units or unit != self.data.attrs["length_units"]:
+        if (wanted := self.common(units)) == units:
             return values, units
-        old, new = metres_in(unit), metres_in(self.length_units)
-        assert old and new
-        return values * float(old / new) ** int(power or 1), self.length_units + mark + power
+        return values * Quantity.parse(f"1 {units}").in_units(wanted), wanted
 
     def per_layer_names(self) -> list[str]:
         return [str(name) for name, held in self.data.variables.items() if held.dims == ("layer",)]

@@ -54,7 +54,6 @@ class Pool:
     units: str
     weight: str
     notes: list[str]
-    review_files: list[Path]
 
 
 def pool_objects(
@@ -83,9 +82,9 @@ def pool_objects(
     specimens = [
         _gather(name, group, measures, weight, choice, reader) for name, group in members.items()
     ]
-    units = images[0].converted(np.empty(0), first.units)[1]
+    units = images[0].common(first.units)
     notes += choice.notes + sample_notes
-    return Pool(specimens, first.name, first.title, units, weight, notes, choice.files)
+    return Pool(specimens, first.name, first.title, units, weight, notes)
 
 
 def _group(
@@ -191,7 +190,9 @@ def _gather(
         filled += kept.size
         left_out.update(filter(None, reasons))
         counts.append(frame_weights(image.samples)[kept])
-        ids.append(image.samples.per_layer("sweep_layer" if image.case else "layer")[kept])
+        followed = image.samples.per_layer("sweep_layer" if image.case else "layer")
+        # A sweep that is still running has not yet followed its objects through the cases.
+        ids.append((followed if followed.all() else image.samples.layers)[kept])
     if not filled:
         why = "".join(f"\n  {number:,}: {reason}" for reason, number in left_out.items())
         raise InputError(f"No object is left to measure{f' in {name}' * bool(name)}.{why}")
