@@ -24,6 +24,7 @@ LOCAL = {
     "budget": ("cells.tif -o budget.zarr --samples 200", "noise"),
     "compare": ("cells.zarr budget.zarr", "layer"),
     "report": ("cells.zarr -o cells.html", "Wrote cells.html"),
+    "export": ("cells.zarr -o rois.zip", "Wrote rois.zip"),
     "replay": ("cells.zarr --sample 7 -o sample.png", "bit for bit"),
 }
 ON_SLURM = ("submit", "allocation")
