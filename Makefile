@@ -1,7 +1,7 @@
 # Each target first sets up what it needs in .venv, with only Python 3.11 or later.
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+PYTEST := $(BIN)/pytest --numprocesses=logical --maxprocesses=4 --dist=loadfile
 
 .PHONY: demo test test-slow lint reproduce validate benchmark
 

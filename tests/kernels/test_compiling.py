@@ -1,5 +1,6 @@
 """The compile cache and the processor never change a result."""
 
+import ast
 import os
 import platform
 import shutil
@@ -60,6 +61,16 @@ def test_a_node_with_only_avx2_gives_the_same_bits():
         "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
     }
     assert run(SAMPLES, **older)[0] == run(SAMPLES)[0]
+
+
+def test_no_kernel_has_a_starred_tuple():
+    """Python 3.15 builds one as a list, and a kernel cannot allocate."""
+    for file in Path(ucanny_hpc.__file__).parent.rglob("*.py"):
+        for function in ast.walk(ast.parse(file.read_bytes())):
+            decorators = set(map(ast.unparse, getattr(function, "decorator_list", [])))
+            for node in ast.walk(function) if decorators & {"entry", "kernel", "inline"} else []:
+                if isinstance(node, ast.Tuple) and isinstance(node.ctx, ast.Load):
+                    assert ast.Starred not in map(type, node.elts), f"{file}:{node.lineno}"
 
 
 def test_a_change_to_anything_that_a_kernel_imports_changes_its_digest(tmp_path):

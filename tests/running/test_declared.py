@@ -15,7 +15,7 @@ FOR_USERS = [
     Requirement(line)
     for group, lines in ({"": PROJECT["dependencies"]} | PROJECT["optional-dependencies"]).items()
     for line in lines
-    if group not in ("test", "lint")
+    if group not in ("test", "lint", "train")
 ]
 
 

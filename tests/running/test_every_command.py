@@ -21,10 +21,10 @@ LOCAL = {
     "status": ("cells.zarr --verify", "State: finished"),
     "summary": ("cells.zarr --format csv", "estimate"),
     "sizes": ("cells.zarr", "d50"),
+    "export": ("cells.zarr -o objects.xlsx", "Wrote"),
     "budget": ("cells.tif -o budget.zarr --samples 200", "noise"),
     "compare": ("cells.zarr budget.zarr", "layer"),
     "report": ("cells.zarr -o cells.html", "Wrote cells.html"),
-    "export": ("cells.zarr -o rois.zip", "Wrote rois.zip"),
     "replay": ("cells.zarr --sample 7 -o sample.png", "bit for bit"),
 }
 ON_SLURM = ("submit", "allocation")
@@ -43,6 +43,8 @@ def test_local_commands(tmp_path, monkeypatch, ucanny):
     for command, (arguments, expected) in LOCAL.items():
         status, output, errors = ucanny(command, *arguments.split())
         assert status == 0 and expected in output + errors, (command, output, errors)
+    for name in ("objects.csv", "outlines.geojson", "rois.zip", "labels.tif"):
+        assert ucanny("export", "cells.zarr", "-o", name)[0] == 0 and Path(name).stat().st_size
     assert ucanny("run", "--no-such-flag")[0] == 2
 
 
