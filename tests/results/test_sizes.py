@@ -27,7 +27,7 @@ def test_figures_are_those_of_all_images_together(tmp_path):
     assert table.estimate["d90"] == pytest.approx(np.percentile(sizes, 90, method="hazen"), 1e-3)
     assert table.estimate["below 20 um"] == pytest.approx(np.mean(sizes < 20))
     assert table.estimate["measured"] == 96
-    assert table.estimate["count"] == pytest.approx(96 * (48 / 39) ** 2)
+    assert table.estimate["count"] == pytest.approx(96 * (48 / 40) ** 2)
     assert table.u_sampling["mean"] == pytest.approx(sizes.mean(1).std(ddof=1) / 6**0.5, rel=0.1)
     assert (table.upper["mean"] - table.lower["mean"]) / table.u["mean"] == pytest.approx(
         5.14, 0.01
@@ -146,7 +146,7 @@ def test_frame_weights_match_a_count_of_the_places_where_a_disc_fits(masked):
     )
     if masked:
         data["mask"] = ("y", "x"), mask
-    fits = ndimage.binary_erosion(mask, ndimage.binary_dilation(disc)[38:63, 78:103])
+    fits = ndimage.binary_erosion(mask, disc[39:62, 79:102])
     assert frame_weights(Samples(data)) == pytest.approx(mask.sum() / fits.sum(), rel=0.03)
 
 

@@ -35,8 +35,8 @@ def _box_sizes(reference: np.ndarray, layers: np.ndarray) -> np.ndarray:
 
 
 def _room(shape: tuple[int, ...], boxes: np.ndarray) -> np.ndarray:
-    """How many places along each axis leave a box clear of the outermost pixels."""
-    return np.maximum(np.array(shape) - boxes - 1, 1)
+    """How far each box can move along each axis, and stay whole."""
+    return np.maximum(np.array(shape) - boxes, 1)
 
 
 def _clear_share(mask: np.ndarray, boxes: np.ndarray) -> np.ndarray:
@@ -50,7 +50,7 @@ def _clear_share(mask: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     places = np.column_stack([steps / steps.size, steps * (5**0.5 - 1) / 2 % 1])
     shares = np.empty(len(sizes))
     for row, (size, room) in enumerate(zip(sizes, _room(mask.shape, sizes), strict=True)):
-        centres, reach = 0.5 + size / 2 + places * room, 1 + ROUNDNESS * size / 2
+        centres, reach = size / 2 + places * room, ROUNDNESS * size / 2
         (top, left), (bottom, right) = (
             np.clip(np.round(centres + side), 0, mask.shape).astype(int).T
             for side in (-reach, reach)
