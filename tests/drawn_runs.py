@@ -111,6 +111,7 @@ def write_run(
         "object_count": matched.sum(axis=1),
         "total_area": total,
         **dict.fromkeys(["mean_diameter", "d10", "d50", "d90"], diameter),
+        **({"method_factor": np.ones(area.shape)} if study.has_method_error else {}),
         **(draws or {}),
     }
     case = Case.create(folder, study, Chunking(chunk, 1), swept)

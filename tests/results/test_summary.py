@@ -125,13 +125,18 @@ def test_population_comes_from_each_samples_own_figures(data):
 def test_shared_draws_are_systematic_so_a_total_keeps_its_uncertainty(tmp_path):
     rng = np.random.default_rng(2)
     scale, sigma, model = rng.normal([[1], [2], [0]], [[0.01], [0.2], [1]], (3, 5000))
-    area = (rng.normal(100, 4, (30, 5000)) + 5 * sigma + 1.5 * model) * scale**2
-    draws = {"scale": scale, "sigma": sigma}
+    factor = 1 + 1.5 * model / 110 + rng.normal(0, 0.2, (30, 5000))
+    area = (rng.normal(100, 4, (30, 5000)) + 5 * sigma) * factor * scale**2
+    draws = {"scale": scale, "sigma": sigma, "method_factor": factor.T}
     data = write_run(tmp_path / "run.zarr", area.T, model_u=1.5, draws=draws, chunk=5000)
     summary = data.ucanny.summary()
-    forms = {summary[name].err_corr_1_form: summary[name] for name in summary.estimate.unc_comps}
-    np.testing.assert_allclose(np.hypot(*forms.values()), summary.u)
-    of_total = np.sqrt(forms["systematic"].sum() ** 2 + (forms["random"] ** 2).sum())
+    parts = [summary[name] for name in summary.estimate.unc_comps]
+    np.testing.assert_allclose(np.linalg.norm(parts, axis=0), summary.u)
+    np.testing.assert_allclose(np.hypot(summary.u_systematic, summary.u_random), summary.u)
+    np.testing.assert_allclose(summary.u_random, 4, rtol=0.05)
+    of_total = np.sqrt(
+        sum(p.sum() ** 2 if p.err_corr_1_form == "systematic" else (p**2).sum() for p in parts)
+    )
     assert of_total.item() == pytest.approx(area.sum(axis=0).std(), rel=0.03)
 
 

@@ -84,7 +84,7 @@ def test_a_lost_array_and_leftovers_of_a_kill_are_put_right(discs, store):
     }
 
 
-@pytest.mark.parametrize("writes", [0, 3, 60, 84, 125, 170])
+@pytest.mark.parametrize("writes", [0, 3, 60, 98, 139, 184])
 def test_a_full_disk_at_any_point_loses_nothing(discs, store, tmp_path, monkeypatch, writes):
     write_bytes, left = Path.write_bytes, iter(range(writes))
 
@@ -101,7 +101,7 @@ def test_a_full_disk_at_any_point_loses_nothing(discs, store, tmp_path, monkeypa
             run(discs, full, workers=1)
     progress = ucanny_hpc.status(full, verify=True)
     assert not any(case.damaged_chunks for case in progress.cases)
-    assert (progress.done > 0) == (writes > 115)
+    assert (progress.done > 0) == (writes > 129)
     assert outcome_of(discs, full).computed_samples == 50 - progress.done
     xr.testing.assert_identical(plain(full), plain(store))
 

@@ -21,13 +21,15 @@ from ucanny_hpc.study.prepare import prepare
 from ucanny_hpc.trials.runner import Trials
 
 CONTRACT = {
-    ("sample", "layer"): "area pixel_area region_area status layer_label " + " ".join(SHAPES),
+    ("sample", "layer"): "area pixel_area region_area status layer_label method_factor "
+    + " ".join(SHAPES),
     ("kept_sample", "y", "x"): "label_image",
     ("sample",): "sigma low high scale batch done object_count total_area mean_diameter "
     "d10 d50 d90",
     ("y", "x"): "image reference",
     ("layer",): "parent_layer centroid_y centroid_x reference_area model_u cut shared_u confidence "
-    "contact intensity contrast edge_blur",
+    "contact intensity contrast edge_blur edge_model edge_encoded edge_shift saturated",
+    ("layer", "depth"): "edge_profile edge_fit",
     ("layer", "shape_measure"): "shape_u",
     ("vertex",): "outline_y outline_x",
     ("ring",): "ring_layer ring_size ring_is_hole",

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import xarray as xr
 
+from ucanny_hpc.outlines.describing import describe_edges
 from ucanny_hpc.outlines.table import COUNTS, MEASURES
 from ucanny_hpc.results import rounding
 from ucanny_hpc.results.summary import FLAGS, RELIABLE_DETECTION
@@ -61,6 +62,12 @@ def flag_counts(summary: xr.Dataset) -> dict[str, int]:
     return {flag: words.count(flag) for flag in FLAGS if flag in words}
 
 
+def edge_remark(summary: xr.Dataset) -> str:
+    if "edge" not in summary.data_vars:
+        return ""
+    return describe_edges(summary["edge"].values, summary["edge_shift"].values)
+
+
 def error_source(summary: xr.Dataset) -> str:
     if "batches" not in summary.attrs:
         return "from independent batches where a case has enough"
@@ -87,6 +94,8 @@ def summary_text(summary: xr.Dataset, population: xr.Dataset | None, width: int 
         remarks += _flag_meanings(summary)
     if "image" in summary.attrs.get("swept", []):
         remarks.append("For all images together, use `ucanny sizes`.")
+    if edges := edge_remark(summary):
+        remarks.append(edges)
     if dropped := summary.attrs.get("dropped"):
         remarks.append(dropped)
     sections += [paragraphs(remarks, width), paragraphs(summary.attrs["notes"], width)]

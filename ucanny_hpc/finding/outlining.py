@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ucanny_hpc.edges.colour import white_level
 from ucanny_hpc.edges.filters import default_kernel_size
 from ucanny_hpc.finding.guides import Guides
 from ucanny_hpc.finding.pipeline import Pipeline
@@ -14,9 +15,10 @@ from ucanny_hpc.images.pixels import Pixels
 from ucanny_hpc.outlines import model_error
 from ucanny_hpc.outlines.clearance import Surroundings
 from ucanny_hpc.outlines.correcting import Corrected, correct
+from ucanny_hpc.outlines.edge_choice import Camera
 from ucanny_hpc.outlines.gradients import Gradients
 from ucanny_hpc.outlines.raster import paint_objects
-from ucanny_hpc.outlines.snapping import Ridge, find_ridge
+from ucanny_hpc.outlines.snapping import Ridge, find_ridge, seen_drift
 from ucanny_hpc.outlines.table import MEASURED, PERIMETER
 from ucanny_hpc.outlines.unblurring import Unblurred, unblur
 from ucanny_hpc.sampling.distributions import Distribution
@@ -29,6 +31,7 @@ LEAST_SIGMA, MOST_SIGMA_FOR_SMALL_OBJECTS = 1.2, 2.3
 _SIGMA_PER_RADIUS = 1 / 8  # at the most, for large objects
 _WANTED_EDGE = 25.0  # in SD of the gradient's noise
 _SOFT = 1.6  # times the filter's own variance
+_SRGB_ODDS = {"uint8": 0.3, "other": 0.01}  # against a linear response, by the type of the pixels
 _WIDEST_DRIFT = 1.3  # times the reference's sigma
 _REACH_PER_WAVE = 5 / 7  # such weights pass as much noise as keeping the harmonics does
 
@@ -83,9 +86,36 @@ def outline_guides(pixels: Pixels, settings: Settings, guides: Guides) -> Outlin
     ridge = _find_ridge(pixels, guides, gradients)
     surroundings = Surroundings(ridge.polygons, guides.parent_layer, pixels.shape)
     unblurred = unblur(ridge, gradients, surroundings, None if other == sigma else other_masks)
-    unblurred = unblurred._replace(drift=unblurred.drift / (other**2 - sigma**2 or 1))
     contrast = ridge.polygons.mean(unblurred.contrast, ridge.slope != 0) / pipeline.grey.gain
-    return Outlined(ridge, unblurred, correct(ridge, gradients, unblurred), contrast)
+    image, camera = _as_recorded(pixels, settings)
+    corrected = correct(ridge, gradients, surroundings, unblurred, image, camera, contrast)
+    drift = unblurred.drift
+    if other != sigma and corrected.edges.modelled.any():
+        # A model's boundary does not depend on our blur, however its ridge does.
+        rings, excess = ridge.polygons, seen_drift(ridge, gradients, other_masks) - drift
+        drift = drift + (corrected.edges.modelled * rings.mean(excess, ridge.readable))[rings.ring]
+    unblurred = unblurred._replace(drift=drift / (other**2 - sigma**2 or 1))
+    return Outlined(ridge, unblurred, corrected, contrast)
+
+
+def _as_recorded(pixels: Pixels, settings: Settings) -> tuple[np.ndarray, Camera]:
+    """Return the grey levels for the models of the edge, and what is known of their camera."""
+    image = pixels.image.mean(axis=0) if settings.in_colour else pixels.image
+    white = white_level(image if pixels.mask is None else image[pixels.mask], pixels.image_dtype)
+    odds = _SRGB_ODDS.get(pixels.image_dtype, _SRGB_ODDS["other"])
+    # Single precision would lose the detail of large values, which have no transfer curve anyway.
+    typical = float(np.median(image[:: 1 + len(image) // 64][..., ::16])) if white > 2**16 else 0.0
+    grey = (
+        np.subtract(image, typical, dtype=np.float32)
+        if not typical
+        else (image - typical).astype(np.float32)
+    )
+    if pixels.mask is not None:
+        grey[~pixels.mask] = np.nan
+    limits = float(np.nanmin(grey)), float(np.nanmax(grey))
+    if settings.in_colour:  # an edge of hue has no profile in grey
+        return grey, Camera("step", "linear", white, 0, limits)
+    return grey, Camera(settings.edge, settings.response, white, odds * (not typical), limits)
 
 
 def _band(outlined: Outlined) -> tuple[np.ndarray, np.ndarray]:
@@ -130,7 +160,11 @@ def trace_reference(
     shape_u = np.sqrt([averaged(column**2) for column in model_error.shape_u(terms).T]).T
     shape_u[:, :-1] *= math.sqrt(settings.area_unit)
     shape_u[:, -1] /= np.sqrt(np.maximum(areas, 1) / np.pi)
-    own_u = np.sqrt(np.bincount(rings.owner, model_error.area_u(terms) ** 2, count))
+    own_u, shared_u = model_error.area_u(terms)
+    own_u, shared_u = (
+        np.sqrt(np.bincount(rings.owner, own_u**2, count)),
+        rings.of_objects(shared_u, count),
+    )
     unit = np.where(guides.cut, np.nan, settings.area_unit)
     optics = np.maximum(averaged(outlined.unblurred.optics.mean(axis=1)), 0)
     return plain_reference(
@@ -141,12 +175,40 @@ def trace_reference(
         *band,
         outlines=rings,
         reference_area=areas * unit,
-        model_u=_settled(own_u) * unit,
+        model_u=_settled(np.hypot(own_u, shared_u)) * unit,
+        shared_u=_settled(shared_u) * unit,
         shape_u=shape_u.astype(np.float32),
         contact=averaged(outlined.ridge.contact),
         contrast=averaged(outlined.contrast),
         edge_blur=_settled(np.sqrt(optics)) * settings.rebin,
+        **_edge_columns(outlined.corrected, count, settings.rebin),
     )
+
+
+def _edge_columns(corrected: Corrected, count: int, rebin: int) -> dict[str, np.ndarray]:
+    """An object in pieces is described by its largest."""
+    rings, _, _, profiles, edges, moved = corrected
+    order = np.lexsort((-rings.areas, rings.hole, rings.owner))
+    first = order[np.searchsorted(rings.owner, np.arange(count))]
+    pitch, places = profiles.depths[1] - profiles.depths[0], np.arange(len(profiles.depths))
+    places = places - np.round(edges.offset[first, np.newaxis] / pitch).astype(np.int64)
+    seen = np.take_along_axis(profiles.weights[first], places.clip(0, places.shape[1] - 1), 1) > 0
+    seen &= (places >= 0) & (places < places.shape[1])
+
+    def behind_outline(values: np.ndarray) -> np.ndarray:
+        shifted = np.take_along_axis(values[first], places * seen, 1)
+        return np.where(seen, shifted, np.nan).astype(np.float32)
+
+    moved, areas = rings.of_objects(moved, count), rings.of_objects(rings.areas, count)
+    return {
+        "edge_model": edges.kind[first],
+        "edge_encoded": edges.encoded[first],
+        "edge_shift": moved / np.maximum(areas - moved, 1),
+        "saturated": edges.saturated[first],
+        "depth": profiles.depths * rebin,
+        "edge_profile": behind_outline(profiles.values),
+        "edge_fit": behind_outline(edges.fitted),
+    }
 
 
 def plain_reference(
@@ -176,6 +238,11 @@ def plain_reference(
         **dict.fromkeys(("reference_area", "model_u", "shared_u"), zero),
         "shape_u": np.zeros((count, len(MEASURED) - PERIMETER), np.float32),
         **dict.fromkeys(("contact", "contrast", "edge_blur"), np.full(count, np.nan)),
+        "edge_model": np.zeros(count, np.uint8),
+        "edge_shift": np.full(count, np.nan),
+        **dict.fromkeys(("edge_encoded", "saturated"), np.zeros(count, bool)),
+        "depth": np.zeros(1),
+        **dict.fromkeys(("edge_profile", "edge_fit"), np.full((count, 1), np.nan, np.float32)),
     }
     return Reference(
         labels=labels,

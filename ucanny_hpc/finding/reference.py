@@ -33,6 +33,13 @@ class Reference:
     intensity: np.ndarray  # its mean grey level
     contrast: np.ndarray  # the step in grey level at its outline, inside less outside
     edge_blur: np.ndarray  # the SD of the optics' and the pixel's blur, in original pixels
+    edge_model: np.ndarray  # uint8: the likeliest kind of edge, as its place in EDGES
+    edge_encoded: np.ndarray  # bool: that model's response is not linear
+    edge_shift: np.ndarray  # the share by which the models changed the area
+    saturated: np.ndarray  # bool: much of its edge lies at the image's least or greatest value
+    depth: np.ndarray  # behind the outline, in original pixels, for these two:
+    edge_profile: np.ndarray  # (object, depth) float32: the mean grey level, or NaN
+    edge_fit: np.ndarray  # and that of the model
     dropped: dict[str, int]  # how many objects each filter removed, by the filter's name
 
     @property

@@ -7,9 +7,10 @@ harmonics, of which those that noise could have made are dropped. Its area stays
 import numpy as np
 
 from ucanny_hpc.outlines.polygons import Polygons
-from ucanny_hpc.outlines.unblurring import Unblurred, noise_gain
+from ucanny_hpc.outlines.unblurring import noise_gain
 
-_SIGNIFICANT = 5.0  # times the power that noise gives a harmonic
+# Times the power that noise gives a harmonic. One that goes on a series is likelier to be real.
+_SIGNIFICANT, _IN_SERIES = 7.0, 3.0
 _FINEST = 3.0  # radians in one SD of the blur, which passes a hundredth of such a wave
 _FEWEST_ORDERS = 2
 
@@ -23,20 +24,31 @@ def _points(harmonics: np.ndarray) -> np.ndarray:
     return np.fft.ifft(np.roll(harmonics, 1, axis=1), norm="forward")
 
 
+def _stand_out(ratio: np.ndarray, power: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """A shape of m waves, such as an ellipse's two, has overtones of 2m, 3m and so on."""
+    significant = (ratio > _SIGNIFICANT) & (order > 1)
+    base = np.maximum(order[(power * significant).argmax(axis=1)], 1)[:, np.newaxis]
+    overtone = order % base == 0
+    last = (order * (significant & overtone)).max(axis=1, keepdims=True)
+    in_series = overtone & (last > 0) & (order <= last + 2 * base)
+    return significant | in_series & (ratio > _IN_SERIES) | (order <= 1)
+
+
 def denoise(
-    unblurred: Unblurred, scatter: np.ndarray, noise_width: float, width: np.ndarray
-) -> tuple[Polygons, np.ndarray, np.ndarray]:
-    """Return the rings, how many waves round each are kept, and how far they were still moving.
+    polygons: Polygons, scatter: np.ndarray, noise_width: float, width: np.ndarray
+) -> tuple[Polygons, np.ndarray]:
+    """Return the rings, and how many waves round each are kept.
 
     `scatter` is the SD of the ridge's position, `noise_width` that of the kernel which correlates
     it along the ring, and `width` that of the edge's blur.
     """
-    polygons = unblurred.polygons
-    points, lately = polygons.points.copy(), polygons.points - unblurred.halfway.points
-    orders, unsettled = np.zeros((2, len(scatter)))
+    points, orders = polygons.points.copy(), np.zeros(len(scatter))
     for rings, vertices in polygons.stacks():
         count, length = vertices.shape[1], polygons.lengths[rings, np.newaxis]
-        harmonics, order = _harmonics(points[vertices]), np.abs(np.fft.fftfreq(count, 1 / count))
+        harmonics, order = (
+            _harmonics(points[vertices]),
+            np.minimum(np.arange(count), np.arange(count, 0, -1)),
+        )
         power = np.abs(harmonics) ** 2
         power += np.roll(power[:, ::-1], 1, axis=1)
         frequency = 2 * np.pi * order / np.maximum(length, 1)
@@ -46,8 +58,7 @@ def denoise(
         noise = (
             2 * scatter[rings, np.newaxis] ** 2 * (share * noise_gain(fineness) ** 2 + 0.1 / count)
         )
-        kept = (power > _SIGNIFICANT * noise) & (fineness < _FINEST) | (order <= 1)
+        kept = _stand_out(power / noise * (fineness < _FINEST), power, order)
         points[vertices] = _points(harmonics * kept)
         orders[rings] = np.maximum((order * kept).max(axis=1), _FEWEST_ORDERS)
-        unsettled[rings] = np.abs(_points(_harmonics(lately[vertices]) * kept * (order > 1))).max(1)
-    return polygons.moved_to(points).resized(polygons.areas), orders, unsettled
+    return polygons.moved_to(points).resized(polygons.areas), orders

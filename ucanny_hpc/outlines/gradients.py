@@ -49,10 +49,11 @@ class Gradients:
         self.detector, self.grid, self.masks = without_suppression(detector), detector.grid, masks
         self.filter_variance = float(peak_variances(masks[np.newaxis])[0])
         self.filter_width = math.sqrt(self.filter_variance)
-        # The noise is smoothed by its own correlation too.
+        # Noise is smoothed by its own correlation too. Its ridge takes Sobel's lesser variance.
+        variance = self.filter_variance - (len(masks) == 1) / 6
         spread = np.arange(len(detector.image.correlation)) - len(detector.image.correlation) // 2
         weights = detector.image.correlation.astype(np.float64)
-        self.noise_width = math.sqrt(self.filter_variance + np.average(spread**2, weights=weights))
+        self.noise_width = math.sqrt(variance + np.average(spread**2, weights=weights))
         self._rings = make_rings(detector, masks.shape[-1])
         self.planes: Planes = make_planes(self.grid, detector.colour.channels, 0)
         self.show()
@@ -78,12 +79,18 @@ class Gradients:
         )
         return slopes
 
-    def noise_near(self, polygons: Polygons) -> np.ndarray:
-        """Return the SD that the study's noise gives a component of the gradient, by ring."""
-        offsets = self.filter_width * np.array([-2, 0, 2])
-        clean, squares = self.across(polygons, offsets), np.zeros(len(polygons.points))
+    def noise_across(
+        self, polygons: Polygons, offsets: np.ndarray, pitch: np.ndarray | float = 1.0
+    ) -> np.ndarray:
+        """Return what the study's noise adds to `across`, in each of a few samples."""
+        noisy = []
         for sample in range(_NOISY_COPIES):
             self.show(sample)
-            squares += np.mean(np.square(self.across(polygons, offsets) - clean), axis=1)
+            noisy.append(self.across(polygons, offsets, pitch))
         self.show()
-        return np.sqrt(polygons.mean(squares) / _NOISY_COPIES)
+        return np.array(noisy, np.float64) - self.across(polygons, offsets, pitch)
+
+    def noise_near(self, polygons: Polygons) -> np.ndarray:
+        """Return the SD that the study's noise gives a component of the gradient, by ring."""
+        noise = self.noise_across(polygons, np.array([-2, 0, 2]), self.filter_width)
+        return np.sqrt(polygons.mean(np.mean(noise**2, axis=(0, 2))))

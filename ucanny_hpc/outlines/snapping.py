@@ -125,15 +125,31 @@ def _read(polygons: Polygons, gradients: Gradients, width: np.ndarray, noise: np
 
 
 def _follow(
-    polygons: Polygons, gradients: Gradients, noise: np.ndarray, move: np.ndarray
+    polygons: Polygons,
+    gradients: Gradients,
+    noise: np.ndarray,
+    rough: Surroundings | None,
+    move: np.ndarray,
 ) -> Polygons:
     """Move the vertices that land on an edge, and carry the others along with them."""
     width = gradients.filter_width
     move = polygons.smooth(move, width / 2)
     landed = polygons.grown(move)
     vars(landed)["normals"] = polygons.normals
-    move = polygons.bridge(move, _edge_slopes(landed, gradients, noise) != 0)
+    has_edge = _edge_slopes(landed, gradients, noise) != 0
+    move = polygons.bridge(move, has_edge)
+    if rough is not None:  # where two guides meet with no edge between them, that is the boundary
+        gap = rough.clearance(polygons, 1, np.full(len(noise), 2 * np.abs(move).max() + 1))
+        move = np.where(has_edge, move, np.minimum(move, gap / 2) * (gap > 1))
     return polygons.grown(move).smoothed(width).resampled(vertex_spacing(gradients))
+
+
+def seen_drift(ridge: Ridge, gradients: Gradients, masks: np.ndarray) -> np.ndarray:
+    """Return how far outward the ridge lies under other masks."""
+    gradients.show(masks=masks)
+    peaks = fit_parabolas(middle_values(gradients.grid, gradients.planes.linear, ridge.probes))[0]
+    gradients.show()
+    return np.clip(peaks - fit_parabolas(ridge.values)[0], -1, 1) * ridge.probes.gain
 
 
 def vertex_spacing(gradients: Gradients) -> float:
@@ -152,7 +168,7 @@ def find_ridge(guides: Polygons, gradients: Gradients, rough: Surroundings | Non
         radius = 2 * np.abs(polygons.areas) / polygons.lengths
         band = np.maximum(max(_LEAST_BAND, 1.5 * least), _BAND_PER_RADIUS * radius)
         move = _search_band(polygons, gradients, band, rough.clearance(polygons, -1, 2 * band) / 2)
-        polygons = _follow(polygons, gradients, noise, move)
+        polygons = _follow(polygons, gradients, noise, rough, move)
     width = _read(polygons, gradients, np.full(len(noise), least), noise).width
     for steps in _REFINING[rough is None :]:
         probes = place_probes(polygons, width)
@@ -160,7 +176,7 @@ def find_ridge(guides: Polygons, gradients: Gradients, rough: Surroundings | Non
         peaks = probes.centre + readings * probes.step
         move = ((peaks - polygons.points) * polygons.normals.conj()).real
         move = polygons.bridge(move, np.abs(move) < steps * probes.gain)
-        polygons = _follow(polygons, gradients, noise, move)
+        polygons = _follow(polygons, gradients, noise, rough, move)
     # Both sides of a sliver may fall onto one ridge. Even a point's ridge encloses more.
     fallen = polygons.areas < np.maximum(_FALLEN * given.areas, np.pi * least**2 / 2)
     if fallen.any():

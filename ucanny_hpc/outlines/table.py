@@ -47,6 +47,14 @@ MEASURED = (
 )
 AREA, HOLE_AREA, PERIMETER, FERET_MIN, FERET_MAX, MAJOR_AXIS, MINOR_AXIS, SOLIDITY = range(8)
 
+# The kinds of edge, in the order of their numbers in a store.
+EDGES = {
+    "step": "a step",
+    "shaded": "a step with shading behind it",
+    "sphere": "a sphere",
+    "rim": "a bright rim",
+}
+
 POPULATION = {
     "object_count": Definition("Objects", 0, "number of objects"),
     "total_area": Definition("Total area", 2, "total area of the objects"),

@@ -12,6 +12,7 @@ import numpy as np
 from ucanny_hpc.outlines.clearance import Surroundings
 from ucanny_hpc.outlines.gradients import Gradients
 from ucanny_hpc.outlines.polygons import Polygons
+from ucanny_hpc.outlines.pooling import pooled
 from ucanny_hpc.outlines.probes import fit_parabolas
 from ucanny_hpc.outlines.snapping import Ridge
 from ucanny_hpc.outlines.synthesis import LEAST_OPTICS, Blur, Synthesis
@@ -28,7 +29,6 @@ _PLAIN_BEND = 0.2  # a peak that other edges change by more says little about th
 
 class Unblurred(NamedTuple):
     polygons: Polygons
-    halfway: Polygons  # after half of the rounds
     optics: np.ndarray  # (ring, y or x): the variance of the optics and the pixel
     optics_u: np.ndarray  # of its mean over both axes
     contrast: np.ndarray  # by vertex: inside less outside
@@ -40,18 +40,6 @@ def noise_gain(fineness: np.ndarray) -> np.ndarray:
     spread = np.minimum(fineness**2 / 2, 30)
     learnt = _OVERSHOOT * np.exp(-spread * (1 + _MOVE_SMOOTHING**2))
     return (1 - (1 - learnt) ** _ROUNDS) * np.exp(spread)
-
-
-def _pooled(values: np.ndarray, u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Draw each value toward the typical one, as far as their scatter is only their own error."""
-    order = np.argsort(values)
-    weights = np.cumsum(1 / u[order] ** 2)
-    typical = values[order[np.searchsorted(weights, weights[-1] / 2)]]
-    squares, sure = (values - typical) ** 2, u <= np.median(u)
-    usual = np.median(squares[sure]) / 0.455 - np.median(u[sure] ** 2)  # the median of chi-squared
-    spread = np.maximum(max(usual, 0), squares - 6 * u**2)
-    own = spread / (spread + u**2)
-    return typical + own * (values - typical), np.sqrt(own * u**2 + (1 - own) * 1.6 / weights[-1])
 
 
 def _refit_optics(
@@ -74,7 +62,7 @@ def _refit_optics(
     for axis, share in enumerate(shares.T):
         count = polygons.total(weight * share) * polygons.spacing / (2.5 * gradients.noise_width)
         u = np.sqrt((scatter + (0.3 * whole) ** 2 / (1 + 5 * count) ** 4) / (count + 1e-3))
-        value, u = _pooled(optics[:, axis] + polygons.mean(excess, weight * share), u)
+        value, u = pooled(optics[:, axis] + polygons.mean(excess, weight * share), u)
         fitted.append(value)
         errors.append(np.minimum(u, whole / 2))
     return np.stack(fitted, axis=1), np.hypot(*errors) / 2
@@ -111,7 +99,7 @@ def unblur(
     seen_strength = polygons.smooth(ridge.values[1] * has_edge, stretch)
     plain = np.sqrt(2 * np.pi) * width[ring] * np.sign(ridge.slope) * seen_strength
     plain /= np.maximum(polygons.smooth(has_edge, stretch), 1e-3)
-    outline, halfway, moved, factor = polygons, polygons, np.zeros(len(ring)), np.ones(len(ring))
+    outline, moved, factor = polygons, np.zeros(len(ring)), np.ones(len(ring))
     for round_ in range(_ROUNDS):
         scene = outline, plain * factor
         values = synthesis(*scene, blur, optics)
@@ -119,8 +107,6 @@ def unblur(
         missing = polygons.bridge(np.clip(seen - predicted, -1, 1) * ridge.probes.gain, trusted)
         moved += (_OVERSHOOT if round_ else 1) * polygons.smooth(missing, _MOVE_SMOOTHING * width)
         outline = polygons.grown(np.clip(moved, -inward, outward, out=moved))
-        if round_ == _ROUNDS // 2 - 1:
-            halfway = outline
         if round_ < _ROUNDS - 1:
             before = gradients.filter_variance + optics.mean(axis=1)
             optics, optics_u = _refit_optics(ridge, gradients, optics, seen_bend, bend)
@@ -135,4 +121,4 @@ def unblur(
         wider = synthesis(*scene, Blur(wider_masks, gradients.filter_variance, most), optics)
         drift = np.clip(fit_parabolas(wider)[0] - predicted, -1, 1) * ridge.probes.gain
         drift = polygons.bridge(drift, trusted)
-    return Unblurred(outline, halfway, optics, optics_u, scene[1], drift)
+    return Unblurred(outline, optics, optics_u, scene[1], drift)

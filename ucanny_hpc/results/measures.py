@@ -41,6 +41,16 @@ class Measure:
             values -= self.samples.read("hole_area", layers, samples)
         return values
 
+    def read_as_traced(self, layers: slice, samples: slice) -> np.ndarray:
+        """Like `read`, but without the draws of the scale and of the method's error of size."""
+        power, scale = MEASURES[self._stored].power or 0, self.samples.per_sample("scale", samples)
+
+        def stored(some: slice | np.ndarray) -> np.ndarray:
+            factor = np.sqrt(self.samples.read("method_factor", some, samples), dtype=np.float64)
+            return self.samples.read(self._stored, some, samples) / (factor * scale) ** power
+
+        return self._derive(stored, layers)
+
     def of_layer(self, layer: int | None) -> tuple[int, np.ndarray]:
         """The position and the values of a layer, or else of the one with the largest area."""
         if layer is not None:

@@ -5,7 +5,9 @@ import json
 import numpy as np
 import xarray as xr
 
+from ucanny_hpc.outlines.describing import edge_names
 from ucanny_hpc.regions.status import Status
+from ucanny_hpc.results.components import split_u
 from ucanny_hpc.results.measures import Measure
 from ucanny_hpc.results.samples import Samples
 from ucanny_hpc.results.settling import judge
@@ -25,6 +27,7 @@ FLAGS = {
     "merges": f"{_UNRELIABLE} it merges with a neighbour",
     "splits": f"{_UNRELIABLE} it splits into parts",
     "no_edge": "most of its outline has no edge under it, so it is as it was given",
+    "saturated": "its edge is clipped, so the boundary was extrapolated",
     "few": "too few samples gave a value for there to be an interval",
     "unsettled": "more samples would be needed for the digits that were asked",
 }
@@ -52,8 +55,12 @@ COLUMNS = {
     "u_error": ("Monte Carlo standard error of u", None),
     "lower_error": ("Monte Carlo standard error of the lower end", None),
     "upper_error": ("Monte Carlo standard error of the upper end", None),
-    "u_systematic": ("part of u that layers share: scale, blur and the kind of edge", None),
-    "u_random": ("the rest of u", None),
+    "u_systematic": ("part of u that a repeated image would share: scale, blur and method", None),
+    "u_random": ("the rest of u, by which repeated images would scatter", None),
+    "u_shared": ("part of u_systematic that all layers share too", None),
+    "u_own": ("the rest of u_systematic", None),
+    "edge": ("likeliest kind of edge", "1"),
+    "edge_shift": ("share by which the edge's model changed the area", "1"),
 }
 
 
@@ -72,13 +79,13 @@ def summarise(
         interval=interval,
         inputs=np.array([samples.per_sample("scale"), samples.per_sample("sigma")]),
     )
-    shared = measured.shared_u(columns["estimate"])
-    systematic = np.minimum(np.hypot(columns["u_explained"], shared), columns["u"])
     rates = status_rates(samples)
     flags, verdict = _flags(samples.per_layer("cut") == 1, rates, columns["lower"]), list[str]()
     if "contact" in data:
         unseen = (samples.per_layer("contact") > MOSTLY_BRIDGED) & (flags != "cut")
         flags = np.where(unseen, np.strings.lstrip(flags + " no_edge"), flags)
+        clipped = (samples.per_layer("saturated") == 1) & (flags != "cut")
+        flags = np.where(clipped, np.strings.lstrip(flags + " saturated"), flags)
     if (measure, coverage, interval) == JUDGED:
         unsettled, verdict = judge(samples, columns)
         flags = np.where(unsettled, np.strings.lstrip(flags + " unsettled"), flags)
@@ -92,9 +99,12 @@ def summarise(
         "open_rate": rates[Status.OPEN],
         "merged_rate": rates[Status.MERGED],
         "split_rate": rates[Status.SPLIT],
-        "u_systematic": systematic,
-        "u_random": np.sqrt(columns["u"] ** 2 - systematic**2),
+        **split_u(measured, columns),
     }
+    if "edge_model" in data:
+        models = samples.per_layer("edge_model"), samples.per_layer("edge_encoded")
+        shift = np.where(samples.per_layer("cut") == 1, np.nan, samples.per_layer("edge_shift"))
+        columns |= {"edge": edge_names(*models), "edge_shift": shift}
     summary = as_table(
         samples, columns, "layer", samples.layers, measured.units, coverage, interval
     )
@@ -181,7 +191,7 @@ def _dropped(data: xr.Dataset) -> str:
 
 
 def _add_obsarray_attributes(summary: xr.Dataset) -> None:
-    forms = {"u_systematic": "systematic", "u_random": "random"}
+    forms = {"u_shared": "systematic", "u_own": "random", "u_random": "random"}
     summary.variables["estimate"].attrs["unc_comps"] = list(forms)
     for name, form in forms.items():
         summary.variables[name].attrs |= {

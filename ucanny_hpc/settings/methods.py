@@ -31,5 +31,10 @@ EDGES = Method("edges", (), "", ("blur", "thresholds"), True, 1.5e-9)
 EDGES_ONCE = Method("tracing", (), "", ("blur",), False, 1.2e-9)
 GUIDED = EDGES_ONCE._replace(unused=CLOSING, reason="The objects are not found from edges")
 SEGMENTER = Method(
-    "segmenter", (*CLOSING, *GRADIENT, "objects"), "The segmenter replaces Canny", (), False, 2e-7
+    "segmenter",
+    (*CLOSING, *GRADIENT, "objects", "edge", "response"),
+    "The segmenter replaces Canny",
+    (),
+    False,
+    2e-7,
 )

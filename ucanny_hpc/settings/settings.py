@@ -35,6 +35,7 @@ from ucanny_hpc.settings.values import (
     objects_value,
     odd_integer,
     read_as,
+    response_value,
     to_plain,
     uncertain,
 )
@@ -112,6 +113,14 @@ class Settings(Typed):
     )
     measures: Annotated[str, read_as(measure_names)] = _setting(
         "all", "Which measures to compute, such as area or 'feret_min, feret_max'."
+    )
+    edge: Annotated[str, choice("auto", "step", "sphere", "rim")] = _setting(
+        "auto",
+        "The kind of edge: step (a flat object), sphere (absorbing or glowing) or rim (bright, as "
+        "in SEM). By default it is read from the image.",
+    )
+    response: Annotated[str | float, read_as(response_value)] = _setting(
+        "auto", "The camera's response: linear, srgb, or a gamma such as 2.2."
     )
     noise: Annotated[
         float | PoissonNoise | Path | Array | Stored | Auto,

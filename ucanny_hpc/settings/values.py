@@ -149,6 +149,15 @@ def objects_value(value: Any) -> Any:
     return path_or_array(value)
 
 
+def response_value(value: Any) -> str | float:
+    if (word := fold(str(value))) in ("auto", "linear", "srgb"):
+        return word
+    if re.search(r"[^\W\d]{2}", word):
+        raise InputError(f"{value!r} is not known. Give auto, linear, srgb, or a gamma such as 2.2")
+    gamma = number(0.2, 5)(value)
+    return "linear" if gamma == 1 else gamma
+
+
 def measure_names(value: Any) -> str:
     """Read "all" or some measures, and give them in the table's order. Areas are always there."""
     typed = value if isinstance(value, list | tuple) else re.split(r"[\s,;]+", str(value).strip())

@@ -14,6 +14,7 @@ from ucanny_hpc.study.model import Study
 _AS_THEY_ARE = (
     *("centroid_y", "centroid_x", "cut", "reference_area", "model_u", "shared_u", "shape_u"),
     *("confidence", "contact", "intensity", "contrast", "edge_blur", "probes", "ring_reach"),
+    *("edge_model", "edge_encoded", "edge_shift", "saturated", "depth", "edge_profile", "edge_fit"),
 )
 
 

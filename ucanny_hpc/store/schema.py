@@ -9,6 +9,7 @@ import numpy as np
 from ucanny_hpc.finding.reference import PROBE_PARTS
 from ucanny_hpc.outlines.table import (
     COUNTS,
+    EDGES,
     MEASURED,
     MEASURES,
     PERIMETER,
@@ -30,6 +31,7 @@ BY_MIX = ("sample", "mix", "layer")
 BY_SAMPLE = ("sample",)
 PLANE = ("y", "x")
 LAYER = ("layer",)
+PROFILE = ("layer", "depth")
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ STATUS_FLAGS = {
     "flag_values": [0, *(status.value for status in Status)],
     "flag_meanings": " ".join(["not_computed", *(status.name.lower() for status in Status)]),
 }
+EDGE_FLAGS = {"flag_values": list(range(len(EDGES))), "flag_meanings": " ".join(EDGES)}
 
 
 def _defined(dimensions: tuple[str, ...], dtype: str, definition: Definition) -> Variable:
@@ -56,6 +59,9 @@ def _defined(dimensions: tuple[str, ...], dtype: str, definition: Definition) ->
 VARIABLES = {
     **{name: _defined(BY_LAYER, "float64", MEASURES[name]) for name in ("area", *COUNTS)},
     **{name: _defined(BY_LAYER, "float32", MEASURES[name]) for name in SHAPES},
+    "method_factor": Variable(
+        BY_LAYER, "float32", "draw of the method's error, as a factor on area"
+    ),
     "hole_area": Variable(BY_LAYER, "float64", "area of the holes that are no layers", "{area}"),
     "status": Variable(BY_LAYER, "uint8", "state of the layer", attributes=STATUS_FLAGS),
     "layer_label": Variable(BY_LAYER, "int32", "number of the layer's region, 0 for none"),
@@ -99,6 +105,13 @@ VARIABLES = {
         LAYER, "float64", "step at the outline, inside less outside", "grey level"
     ),
     "edge_blur": Variable(LAYER, "float64", "standard deviation of the optics' blur", "pixel"),
+    "edge_model": Variable(LAYER, "uint8", "likeliest kind of edge", attributes=EDGE_FLAGS),
+    "edge_encoded": Variable(LAYER, "bool", "whether that model's response is not linear"),
+    "edge_shift": Variable(LAYER, "float64", "share by which the edge's model changed the area"),
+    "saturated": Variable(LAYER, "bool", "whether the edge is clipped"),
+    "edge_profile": Variable(PROFILE, "float32", "mean of the image across the edge", "grey level"),
+    "edge_fit": Variable(PROFILE, "float32", "that of the edge's model", "grey level"),
+    "depth": Variable(("depth",), "float64", "distance inside the outline", "pixel"),
     "outline_y": Variable(("vertex",), "float64", "row of the outline's vertex", "pixel"),
     "outline_x": Variable(("vertex",), "float64", "column of the outline's vertex", "pixel"),
     "ring_layer": Variable(("ring",), "int32", "layer whose outline the ring is part of"),
@@ -165,6 +178,7 @@ def _variables(study: Study, swept: bool = False) -> dict[str, Variable]:
         "mask": study.mask is not None,
         "noise": study.noise_map is not None,
         "hole_area": study.has_holes,
+        "method_factor": study.has_method_error,
         "sweep_layer": swept,
         **dict.fromkeys(("probes", "ring_reach"), study.reference.probes is not None),
         **dict.fromkeys(("mixed_area", "mixed_pixel_area"), study.settings.budget),
@@ -207,6 +221,7 @@ def describe_arrays(study: Study, chunking: Chunking, *, swept: bool) -> dict[st
         "layer": (layers, layers),
         "mix": (len(mixes(study)),) * 2,
         "vertex": (len(outlines.points), min(len(outlines.points), MAX_PLANE_CHUNK_PIXELS)),
+        "depth": (len(study.reference.depth),) * 2,
         "ring": (len(outlines.owner),) * 2,
         "probe_part": (len(PROBE_PARTS),) * 2,
         "shape_measure": (len(MEASURED) - PERIMETER,) * 2,

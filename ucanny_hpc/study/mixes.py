@@ -23,7 +23,7 @@ def varied_groups(study: Study) -> list[str]:
         "blur": drawn("blur", settings.sigma),
         "thresholds": drawn("thresholds", settings.low, settings.high),
         "scale": settings.scale_uncertainty > 0,
-        "model": (study.reference.model_u > 0).any(),
+        "model": study.has_method_error,
     }
     return [group for group in GROUPS if varies[group]]
 

@@ -32,6 +32,10 @@ class Study(Pixels):
         """Whether some holes are traced. A segmenter's are left out of `area` already."""
         return self.reference.probes is not None and bool(self.reference.outlines.hole.any())
 
+    @property
+    def has_method_error(self) -> bool:
+        return bool((self.reference.model_u > 0).any())
+
     def with_segmenter(self, segmenter: Segmenter | None) -> Self:
         """Put the segmenter that the user named in the place of the one that a store names."""
         return replace(self, settings=self.settings.replace(segmenter=segmenter))

@@ -24,7 +24,8 @@ def draw_inputs(study: Study, samples: Mapping[str, np.ndarray]) -> Inputs:
     error = own * np.sqrt(np.maximum(whole * whole - shared * shared, 0))
     error += scalars.model[:, np.newaxis] * shared
     # Nearly 1 + error, but never 0, however large the error.
-    return Inputs(samples["noise"], scalars, error + np.sqrt(1 + error * error))
+    growth = (error + np.sqrt(1 + error * error)).astype(np.float32)  # as the store holds it
+    return Inputs(samples["noise"], scalars, growth.astype(np.float64))
 
 
 def unperturbed_inputs(study: Study) -> Inputs:

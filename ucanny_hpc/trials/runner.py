@@ -85,6 +85,8 @@ class Trials:
             "total_area": total_area * area_unit,
             **dict(zip(list(POPULATION)[2:], diameters * np.sqrt(area_unit), strict=True)),
         }
+        if self._study.has_method_error:
+            variables["method_factor"] = inputs.growth.astype(np.float32)
         if self._study.has_holes:
             variables["hole_area"] = results.measured[..., HOLE_AREA] * area_unit[:, np.newaxis]
         if settings.shapes:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ucanny_hpc.display.preview.overlay import Kind
+from ucanny_hpc.outlines.describing import describe_edges, edge_names
 from ucanny_hpc.settings.values import is_array
 from ucanny_hpc.study.model import Study
 from ucanny_hpc.terminal import count, first_few, printable
@@ -48,6 +49,8 @@ def _describe_reference(study: Study) -> Iterator[str]:
         least, median, greatest = (f"{float(f'{area:.4g}'):,.10g}" for area in areas)
         units = study.area_units if settings.pixel_size else "pixels"
         yield f"Areas: {least} to {greatest} {units}, median {median}."
+        names, whole = edge_names(reference.edge_model, reference.edge_encoded), ~reference.cut
+        yield from filter(None, [describe_edges(names[whole], reference.edge_shift[whole])])
     elif "low" not in settings.method.unused:
         yield "If outlines have gaps, lower `low` and `high`, or raise `sigma` or `bridge`."
     yield f"Pixel size: {settings.pixel_size or 'none'} ({study.pixel_size_source})."

@@ -7,6 +7,7 @@ from typing import Any
 import xarray as xr
 
 from ucanny_hpc.display.plots.style import pretty_units
+from ucanny_hpc.display.tables import edge_remark
 from ucanny_hpc.outlines import table
 from ucanny_hpc.sampling.distributions import Distribution
 from ucanny_hpc.settings.methods import SEGMENTER
@@ -105,6 +106,7 @@ def methods(data: xr.Dataset, summary: xr.Dataset) -> tuple[str, list[str]]:
         _scale(settings),
         f"Each object of the unperturbed image was {FOLLOWING[settings.method.name]} and measured "
         f"as {measure}.",
+        edge_remark(summary),
         "The method's own residual error was drawn into each value."
         * (results["measure"] not in table.COUNTS and settings.method is not SEGMENTER),
         "Estimates are means, standard uncertainties are standard deviations, and intervals are "

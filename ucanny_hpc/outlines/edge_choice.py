@@ -1,0 +1,207 @@
+"""Reads the kind of edge from the profiles, and says how far it moves each outline.
+
+Models are weighed by their evidence. Where several fit alike, their disagreement is uncertainty.
+"""
+
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from ucanny_hpc.outlines.asymmetry import chi_squared, has_both_sides, measure_asymmetry, two_kinds
+from ucanny_hpc.outlines.edge_fitting import CONTRAST, OFFSET, EdgeModel, Fit
+from ucanny_hpc.outlines.edge_models import (
+    BLUR,
+    HALF_SEEN_BLUR,
+    KINDS,
+    Response,
+    clipped,
+    linear,
+    transfer_curve,
+)
+from ucanny_hpc.outlines.pooling import pooled
+from ucanny_hpc.outlines.profiles import MOST_FITTED, Profiles
+from ucanny_hpc.outlines.table import EDGES
+
+_PLAIN_BELOW = 16.0  # a chi-squared that a step exceeds once in a thousand
+_SATURATED, _FLAGGED = 0.03, 0.2  # of a profile's pixels: for the models, and for people
+_KIND_ODDS = {"step": 1.0, "shaded": 0.1, "sphere": 0.2, "rim": 0.1}
+_ODDS_IF_HIDDEN = {"step": 1.0, "sphere": 0.005}
+_LEAST_WEIGHT = 0.05
+_MISFIT_FREEDOM = 5  # what no model has is smooth, and so as good as a few numbers
+
+
+class Camera(NamedTuple):
+    """What is known of the instrument."""
+
+    edge: str  # one of KINDS, or "auto"
+    response: str | float  # "linear", "srgb", a gamma, or "auto"
+    white: float
+    srgb_odds: float  # against a linear response, if it is not known
+    limits: tuple[float, float]  # the image's least and greatest value
+
+
+class EdgeFindings(NamedTuple):
+    """By ring."""
+
+    offset: np.ndarray  # of the true boundary, outward
+    own_u: np.ndarray
+    shared_u: np.ndarray
+    modelled: np.ndarray  # the weight of the models other than a plain step
+    kind: np.ndarray  # the likeliest, as its place in EDGES
+    encoded: np.ndarray  # whether its response is not linear
+    fitted: np.ndarray  # (ring, depth): its grey levels
+    saturated: np.ndarray
+
+
+class _Candidate(NamedTuple):
+    kind: str
+    response: str | float
+    clips: bool
+    odds: float
+
+    @property
+    def is_plain(self) -> bool:
+        return (self.kind, self.response, self.clips) == ("step", "linear", False)
+
+
+def _plain_findings(profiles: Profiles) -> EdgeFindings:
+    rings, rise = len(profiles.blur), ndtr(profiles.depths / profiles.blur[:, np.newaxis])
+    step = profiles.contrast[:, np.newaxis] * rise
+    step += np.average(profiles.values - step, 1, profiles.weights + 1e-300, keepdims=True)
+    kind, (encoded, saturated) = np.zeros(rings, np.uint8), np.zeros((2, rings), bool)
+    return EdgeFindings._make([*np.zeros((4, rings)), kind, encoded, step, saturated])
+
+
+def find_edges(profiles: Profiles, eligible: np.ndarray, camera: Camera) -> EdgeFindings:
+    """Rings that show no whole profile take after the others of their polarity."""
+    findings = _plain_findings(profiles)
+    seen = eligible & has_both_sides(profiles) & (profiles.contrast != 0)
+    at_limit = profiles.clipped > _SATURATED
+    # Where both sides are clipped, nothing is left to extrapolate from.
+    sides = np.where(at_limit.all(axis=1), 0, at_limit @ np.array([-1, 1]))
+    findings.saturated[:] = profiles.clipped.max(axis=1, initial=0) > _FLAGGED
+    for bright in (True, False):
+        alike = (profiles.contrast > 0) == bright
+        for side in np.unique(sides[seen & alike]).tolist():
+            for rings in _kinds(profiles, np.flatnonzero(seen & alike & (sides == side))):
+                if found := _weigh(profiles.take(rings), camera, side):
+                    for column, values in zip(findings, found, strict=True):
+                        column[rings] = values
+        unseen, lenders = eligible & alike & ~seen & (profiles.contrast != 0), seen & alike
+        if unseen.any() and lenders.any():
+            typical = np.flatnonzero(lenders)[
+                np.argsort(findings.offset[lenders])[lenders.sum() // 2]
+            ]
+            for column in findings[:-2]:
+                column[unseen] = column[typical]
+            findings.own_u[unseen] = np.hypot(
+                findings.own_u[typical], findings.offset[lenders].std()
+            )
+    return findings
+
+
+def _kinds(profiles: Profiles, rings: np.ndarray) -> list[np.ndarray]:
+    second = two_kinds(measure_asymmetry(profiles.take(rings)))
+    return [rings[second], rings[~second]] if second.any() else [rings]
+
+
+def _candidates(camera: Camera, side: int, hidden: bool) -> Iterator[_Candidate]:
+    """`hidden` says that saturation leaves little of the inside by which to tell the kinds."""
+    responses = {camera.response: 1.0}
+    if camera.response == "auto":
+        responses = {"linear": 1.0, "srgb": camera.srgb_odds}
+    kinds = {camera.edge: 1.0}
+    if camera.edge == "auto":
+        kinds = _ODDS_IF_HIDDEN if hidden else _KIND_ODDS
+    for (kind, odds), (response, times) in itertools.product(kinds.items(), responses.items()):
+        # A sphere or a rim is seen by an instrument, unless the user says otherwise.
+        if times and (kind == "step" or response == "linear" or camera.response != "auto"):
+            yield _Candidate(kind, response, side != 0, odds * times)
+
+
+def _fit(
+    profiles: Profiles,
+    camera: Camera,
+    side: int,
+    candidate: _Candidate,
+    shared: np.ndarray | None,
+    width: float,
+) -> Fit:
+    ends = [
+        (profiles.depths * way > profiles.blur[:, np.newaxis]) * profiles.weights for way in (-1, 1)
+    ]
+    levels = np.array([np.average(profiles.values, 1, end) for end in ends])
+    response: Response = linear
+    if candidate.response != "linear":
+        response, light_of = transfer_curve(candidate.response, camera.white)
+        levels = light_of(levels)
+    guess = np.stack([levels[0], levels[1] - levels[0], np.zeros(len(levels[0]))], axis=1)
+    if side:
+        response = clipped(response, camera.limits[side > 0], side, profiles.noise[:, np.newaxis])
+        beyond = side * 0.5 * np.abs(guess[:, CONTRAST])  # the light goes on past the limit
+        inside = beyond * guess[:, CONTRAST] > 0
+        guess[:, :2] += np.where(inside, [0 * beyond, beyond], [beyond, -beyond]).T
+    model = EdgeModel(KINDS[candidate.kind], HALF_SEEN_BLUR if side else BLUR, response, width)
+    return model.fit(profiles, guess, shared)
+
+
+def _weigh(profiles: Profiles, camera: Camera, side: int) -> EdgeFindings | None:
+    """Return what the models make of rings of one kind, or None if they are plain steps."""
+    hidden = bool(np.median(profiles.clipped.max(axis=1)) > _FLAGGED)
+    candidates, asymmetry = list(_candidates(camera, side, hidden)), measure_asymmetry(profiles)
+    if candidates[0].is_plain and (len(candidates) == 1 or chi_squared(asymmetry) < _PLAIN_BELOW):
+        return None
+    profiles = profiles._replace(weights=profiles.weights / asymmetry.inflation)
+    count, width = len(profiles.blur), float(np.median(profiles.blur))
+    fullest = np.argsort(-(profiles.weights > 0).sum(axis=1), kind="stable")[
+        : max(MOST_FITTED, count // 2)
+    ]
+    some = profiles.take(np.sort(fullest)[:: -(-len(fullest) // MOST_FITTED)])
+    fits = [_fit(some, camera, side, candidate, None, width) for candidate in candidates]
+    surprise = np.array([fit.surprise for fit in fits])
+    doubt = _doubt(some, fits[surprise.argmin()])
+    weights = np.exp((surprise.min() - surprise) / doubt / 2) * [one.odds for one in candidates]
+    weights = np.where(weights > _LEAST_WEIGHT * weights.sum(), weights, 0)
+    weights /= weights.sum()
+
+    offsets, own_u = np.zeros((2, len(fits), count))
+    for index in np.flatnonzero(weights):
+        candidate, shared = candidates[index], fits[index].shared
+        fit = (
+            fits[index]
+            if len(some.blur) == count
+            else _fit(profiles, camera, side, candidate, shared, width)
+        )
+        if index == weights.argmax():
+            best, fitted = candidate, fit.predicted
+        if not candidate.is_plain:
+            freedom = np.maximum((profiles.weights > 0).sum(axis=1) - 3, 1)
+            u = fit.offset_u * np.sqrt(np.maximum(fit.misfit / freedom * asymmetry.inflation, 1))
+            offsets[index], own_u[index] = pooled(fit.own[:, OFFSET], u)
+    offset = weights @ offsets
+    within = 0 if best.is_plain else fits[weights.argmax()].shared_u ** 2 * doubt
+    return EdgeFindings(
+        offset,
+        np.sqrt(weights @ own_u**2),
+        np.sqrt(within + weights @ (offsets - offset) ** 2),
+        np.full(count, weights @ [not one.is_plain for one in candidates]),
+        np.full(count, list(EDGES).index(best.kind)),
+        np.full(count, best.response != "linear"),
+        fitted,
+        profiles.clipped.max(axis=1) > _FLAGGED,
+    )
+
+
+def _doubt(profiles: Profiles, best: Fit) -> float:
+    """Return how many times too sure the evidence is, given what even the best model misses."""
+    seen = profiles.weights > 0
+    scaled = profiles.weights * profiles.contrast[:, np.newaxis]
+    residual = (scaled * (profiles.values - best.predicted)).sum(axis=0)
+    information = (scaled * profiles.contrast[:, np.newaxis]).sum(axis=0)
+    common, depths = (residual**2 / np.maximum(information, 1e-300)).sum(), seen.any(axis=0).sum()
+    scattered = max(best.misfit.sum() / max(seen.sum() - 3 * len(seen), 1), 1e-9)
+    excess = common - scattered * (depths + 2 * np.sqrt(2 * depths))
+    return max(1.0, scattered) + max(excess, 0) / _MISFIT_FREEDOM

@@ -1,0 +1,150 @@
+"""Fits one model of the edge to many profiles: shared constants, and three numbers a ring."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft
+
+from ucanny_hpc.outlines.edge_models import BLUR, Constant, Kind, Response, line_spread
+from ucanny_hpc.outlines.profiles import Profiles
+
+OUTSIDE, CONTRAST, OFFSET = range(3)
+_MOST_ROUNDS, _SETTLED = 25, 0.1  # a round that lowers chi-squared by less is the last
+_FINER = 2  # the model's steps in one of the profile's
+_NUDGE = 1e-3
+
+
+class Fit(NamedTuple):
+    shared: np.ndarray
+    own: np.ndarray  # (ring, 3): light outside and contrast, and how far out the boundary lies
+    predicted: np.ndarray  # like the profiles' values
+    misfit: np.ndarray  # chi-squared by ring
+    surprise: float  # -2 ln of the evidence
+    offset_u: np.ndarray  # by ring, at given constants
+    shared_u: float  # of all offsets together, from the constants
+
+
+class EdgeModel:
+    """One kind of edge under one response, and what is believed of the rings before fitting."""
+
+    def __init__(
+        self, kind: Kind, blur: tuple[Constant, ...], response: Response, width: float
+    ) -> None:
+        self._kind, self._response, self._width = kind, response, width
+        self.start, self._spread, self._least, self._most = np.array([*blur, *kind.constants]).T
+
+    def _light(
+        self, profiles: Profiles, shared: np.ndarray, offset: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return fine depths behind the true boundary, and the blurred signal there by ring."""
+        step, margin = (profiles.depths[1] - profiles.depths[0]) / _FINER, 2 * self._width + 2
+        first, last = (profiles.depths[0] - margin) / step, (profiles.depths[-1] + margin) / step
+        seen = np.arange(int(first), int(last))
+        inside = np.arange(int(last + (8 * self._width + 2) / step))
+        # Where in each step a square root has its mean, since a sphere's edge is one.
+        depths = step * (2 / 3 * ((inside + 1) ** 1.5 - inside**1.5)) ** 2
+        radius = np.maximum(profiles.radius[:, np.newaxis] + offset, 1)
+        signal = self._kind.signal(depths, radius, profiles.depths[-1], shared[len(BLUR) :])
+        apart = step * (np.arange(seen[0] - inside[-1], seen[-1] + 1) - 0.5)
+        spread, size = (
+            step * line_spread(apart, self._width, shared),
+            fft.next_fast_len(len(apart), True),
+        )
+        kernels = fft.rfft([[spread], [spread * apart]], size)
+        straight, bent = fft.irfft(fft.rfft(signal, size) * kernels, size)[
+            ..., inside[-1] : len(apart)
+        ]
+        # Where a ring is convex, less of it lies deeper in: to first order, by the curvature there.
+        curvature = profiles.curvature[:, np.newaxis]
+        curvature = curvature / np.maximum(1 + curvature * (offset - step * seen), 0.25)
+        return step * seen, straight + curvature / 2 * bent
+
+    def _predict(
+        self, profiles: Profiles, shared: np.ndarray, own: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the grey levels, and their derivatives by each ring's own three numbers."""
+        fine, light = self._light(profiles, shared, own[:, OFFSET, np.newaxis])
+        place = (profiles.depths + own[:, OFFSET, np.newaxis] - fine[0]) / (fine[1] - fine[0])
+        index = np.clip(place, 0, len(fine) - 2).astype(np.int64)
+        below, above = (np.take_along_axis(light, index + k, 1) for k in (0, 1))
+        signal, contrast = below + (place - index) * (above - below), own[:, CONTRAST, np.newaxis]
+        rise = contrast * (above - below) / (fine[1] - fine[0])
+        within_depth = rise * (profiles.depths[1] - profiles.depths[0]) / np.sqrt(12)
+        grey, slope = self._response(own[:, OUTSIDE, np.newaxis] + contrast * signal, within_depth)
+        return grey, np.stack([slope, slope * signal, slope * rise], axis=2)
+
+    def fit(self, profiles: Profiles, guess: np.ndarray, shared: np.ndarray | None = None) -> Fit:
+        """Levenberg and Marquardt's method, from a guess at `own`. Given constants are kept."""
+        free = len(self.start) * (shared is None)
+        shared, own = self.start if shared is None else shared, guess
+        size = np.abs(guess[:, CONTRAST]) + 1e-30
+        # These only keep a ring with next to no pixels from running away.
+        own_prior = (
+            10 * np.stack([size, size, np.full(len(size), self._width + 1)], axis=1)
+        ) ** -2.0
+        prior, furthest = self._spread[:free] ** -2.0, 2 * self._width + 1.5
+
+        def judge(shared: np.ndarray, own: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+            grey, slopes = self._predict(profiles, shared, own)
+            cost = (profiles.weights * (profiles.values - grey) ** 2).sum()
+            cost += (
+                prior @ (shared - self.start)[:free] ** 2 + (own_prior * (own - guess) ** 2).sum()
+            )
+            return cost, grey, slopes
+
+        (cost, grey, slopes), damping = judge(shared, own), 1e-3
+        for _ in range(_MOST_ROUNDS):
+            nudged = [shared + _NUDGE * unit for unit in np.eye(len(shared))[:free]]
+            changes = [(self._predict(profiles, one, own)[0] - grey) / _NUDGE for one in nudged]
+            columns = np.dstack([slopes, *changes, profiles.values - grey])
+            normal = (columns * profiles.weights[..., np.newaxis]).swapaxes(1, 2) @ columns
+            normal[:, range(3), range(3)] += own_prior
+            normal[:, :3, -1] -= own_prior * (own - guess)
+            before = cost
+            for _ in range(5):
+                step, own_step = _solve(normal, prior, (shared - self.start)[:free], damping)[:2]
+                tried = np.clip(
+                    shared + np.pad(step, (0, len(shared) - free)), self._least, self._most
+                )
+                tried_own = own + own_step
+                tried_own[:, OFFSET] = np.clip(tried_own[:, OFFSET], -furthest, furthest)
+                if (outcome := judge(tried, tried_own))[0] < cost:
+                    (cost, grey, slopes), shared, own, damping = (
+                        outcome,
+                        tried,
+                        tried_own,
+                        damping / 30,
+                    )
+                    break
+                damping = max(10 * damping, 1e-4)
+            if before - cost < _SETTLED:
+                break
+        _, _, precision, own_covariance, following = _solve(normal, prior, np.zeros(free), 0)
+        lever = np.median(following[:, OFFSET], axis=0)
+        # Each ring's own numbers are as free in one model as in another, so only these count.
+        occam = np.linalg.slogdet(precision)[1] - np.log(prior).sum()
+        return Fit(
+            shared,
+            own,
+            grey,
+            (profiles.weights * (profiles.values - grey) ** 2).sum(axis=1),
+            float(cost - (own_prior * (own - guess) ** 2).sum() + occam),
+            np.sqrt(own_covariance[:, OFFSET, OFFSET]),
+            float(np.sqrt(lever @ np.linalg.solve(precision, lever))),
+        )
+
+
+def _solve(
+    normal: np.ndarray, prior: np.ndarray, strayed: np.ndarray, damping: float
+) -> tuple[np.ndarray, ...]:
+    """Eliminate each ring's own numbers, solve for the constants, and substitute back.
+
+    Return both steps, the constants' precision, and the own numbers' covariances and slopes.
+    """
+    own_covariance = np.linalg.inv(normal[:, :3, :3] * (1 + damping * np.eye(3)))
+    following = own_covariance @ normal[:, :3, 3:]
+    reduced = (normal[:, 3:-1, 3:] - normal[:, 3:-1, :3] @ following).sum(axis=0)
+    precision = reduced[:, :-1] * (1 + damping * np.eye(len(prior))) + np.diag(prior)
+    step = np.linalg.solve(precision, reduced[:, -1] - prior * strayed)
+    own_step = following[..., -1] - following[..., :-1] @ step
+    return step, own_step, precision, own_covariance, following[..., :-1]
