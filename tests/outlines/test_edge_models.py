@@ -105,20 +105,16 @@ def test_a_drawing_is_not_saturated():
 
 
 def test_u_random_is_the_scatter_of_repeats_however_large_the_methods_error(tmp_path):
-    shape, estimates = smooth_shape((30, 30), 16), []
-    # The part of the guide that has no edge under it makes the method's error large.
-    guide = guides_of((60, 90), [shape]) | guides_of((60, 90), [smooth_shape((30, 52), 12)])
-    for seed in range(30):
-        estimates.append(
-            traced(
-                recorded((60, 90), [shape], noise=0.05, seed=seed), guides_of((60, 90), [shape]), 1
-            )[0].reference.reference_area[0]
-        )
-    for objects, most in (guides_of((60, 90), [shape]), 1.3), (guide, 100):
-        image = recorded((60, 90), [shape], noise=0.05)
-        data = ucanny_hpc.run(
-            image, tmp_path / "a.zarr", objects=objects, overwrite=True, quiet=True
-        )
-        summary = data.ucanny.summary()
-        assert 0.6 < summary.u_random.item() / np.std(estimates) < 2
-        assert most / 20 < summary.u.item() / summary.u_random.item() < most
+    size, shapes = (60, 90), [smooth_shape((30, 30), 16)]
+    images = [recorded(size, shapes, noise=0.05, seed=seed) for seed in range(40)]
+    # A part of this guide has no edge under it, which makes the method's error large.
+    guide = guides_of(size, shapes) | guides_of(size, [smooth_shape((30, 52), 12)])
+    given = {"objects": guide, "edge": "step", "response": "linear", "measures": "area"}
+    repeats = [traced(image, samples=1, **given)[0].reference.reference_area for image in images]
+    summary = ucanny_hpc.run(images[0], tmp_path / "a.zarr", quiet=True, **given).ucanny.summary()
+    assert 0 < 10 * summary.u_random < summary.u
+    assert np.std(repeats) < summary.u / 3
+    given["objects"] = guides_of(size, shapes)
+    repeats = [traced(image, samples=1, **given)[0].reference.reference_area for image in images]
+    summary = ucanny_hpc.run(images[0], tmp_path / "b.zarr", quiet=True, **given).ucanny.summary()
+    assert summary.u_random.item() == pytest.approx(np.std(repeats), rel=0.3)

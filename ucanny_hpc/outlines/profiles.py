@@ -15,8 +15,8 @@ SHARPEST = 0.4  # the SD of a pixel's own blur, as a smooth curve stands for it
 MOST_FITTED = 40  # rings, which are enough to tell the kind of edge
 _MOST_VERTICES = 240  # of a ring that are used
 _CORNER = 0.3  # a curvature times the blur's SD beyond which the profile is another
-_CLEAR = 2.5  # SD of the blur that are left between a pixel and any other edge
-_EXACT = 1e-3  # of the contrast: less scatter than this is no noise
+_CLEAR = 2.8  # SD of the blur that are left between a pixel and any other edge
+_EXACT = 1.5e-3  # of the contrast: less scatter than this is no noise
 COUNT, SUM, SQUARES, AT_LOWEST, AT_HIGHEST = range(5)
 
 
@@ -90,7 +90,7 @@ def measure_profiles(
     clear = _CLEAR * blur
     across = surroundings.clearance(rings, -1, np.maximum(3 * radius, inner + clear))
     inside = np.minimum(np.minimum(across / 2, across - clear[ring]), inner)
-    outside = surroundings.clearance(rings, 1, outer + clear) - clear[ring]
+    outside = surroundings.clearance(rings, 1, np.full(count, outer), clear)
     curvatures = rings.smooth(rings.curvatures, np.maximum(blur, 1))
     # Normals that have passed the centre of a bend no longer measure depth.
     inside = np.minimum(inside, 0.8 / np.maximum(curvatures, 1e-6))
@@ -120,8 +120,10 @@ def measure_profiles(
     squares = whole[..., SQUARES] - pixels * mean**2
     variances, noise = _variances(whole[..., COUNT], squares, contrast)
     # In a drawing, the levels on both sides are exact, and so may well be the extremes.
-    far = np.abs(depths) > 3 * blur[:, np.newaxis] + 1
-    noisy = (squares * far).sum(axis=1) > (_EXACT * contrast) ** 2 * (pixels * far).sum(axis=1)
+    far = (np.abs(depths) > 3 * blur[:, np.newaxis] + 1) & (pixels > 1)
+    varies = far & (squares > pixels * (_EXACT * contrast[:, np.newaxis]) ** 2)
+    sides = [(2 * varies - far)[:, side * depths > 0].sum(axis=1) > 0 for side in (-1, 1)]
+    noisy = np.any(sides, axis=0)
     scatter = (sums[..., SUM] - sums[..., COUNT] * mean[:, np.newaxis]) / pixels[:, np.newaxis]
     return Profiles(
         depths,

@@ -42,10 +42,10 @@ def measure_texture(
     )
     seen = gradients.across(rings, offsets, width).astype(np.float64)
     noises = gradients.noise_across(rings, offsets, width)
-    room, ring = (_DISTANCE + _CLEAR) * width, rings.ring
+    room, ring = _DISTANCE * width, rings.ring
     variances = np.zeros((4, len(width)))
     for side, way in ((slice(0, 2), -1), (slice(2, 4), 1)):
-        clear = surroundings.clearance(rings, way, room) >= room[ring] - 0.5
+        clear = surroundings.clearance(rings, way, room, _CLEAR * width) == room[ring]
         clear &= -way * rings.curvatures * _DISTANCE * width[ring] < 0.7  # before normals cross
         stretches = rings.total(clear) * rings.spacing / (2 * np.sqrt(np.pi) * _STRETCH * width)
         powers = [
