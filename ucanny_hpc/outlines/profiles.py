@@ -14,7 +14,7 @@ SECTORS = 8  # of a ring, whose scatter shows how well its mean is known
 SHARPEST = 0.4  # the SD of a pixel's own blur, as a smooth curve stands for it
 MOST_FITTED = 40  # rings, which are enough to tell the kind of edge
 _MOST_VERTICES = 240  # of a ring that are used
-_CORNER = 0.3  # a curvature times the blur's SD beyond which the profile is another
+_CORNER = 0.3  # a curvature times the blur's SD, which must also be twice a circle's
 _CLEAR = 2.8  # SD of the blur that are left between a pixel and any other edge
 _EXACT = 1.5e-3  # of the contrast: less scatter than this is no noise
 COUNT, SUM, SQUARES, AT_LOWEST, AT_HIGHEST = range(5)
@@ -96,7 +96,8 @@ def measure_profiles(
     inside = np.minimum(inside, 0.8 / np.maximum(curvatures, 1e-6))
     within = np.arange(len(ring)) - rings.first[ring]
     used = usable & (np.minimum(inside, outside) > 2 * blur[ring])
-    used &= np.abs(curvatures) * blur[ring] < _CORNER
+    bends = np.abs(curvatures) * np.minimum(np.maximum(blur, 1.2) / _CORNER, radius / 2)[ring]
+    used &= rings.smooth(bends > 1, _CLEAR * blur / 2 + 0.5) == 0
     used &= within % -(-rings.sizes // _MOST_VERTICES)[ring] == 0
 
     # Vertices lie outside the curve of equal area, and pixels lie beside the normals.
@@ -122,8 +123,9 @@ def measure_profiles(
     # In a drawing, the levels on both sides are exact, and so may well be the extremes.
     far = (np.abs(depths) > 3 * blur[:, np.newaxis] + 1) & (pixels > 1)
     varies = far & (squares > pixels * (_EXACT * contrast[:, np.newaxis]) ** 2)
-    sides = [(2 * varies - far)[:, side * depths > 0].sum(axis=1) > 0 for side in (-1, 1)]
-    noisy = np.any(sides, axis=0)
+    sides = np.array([side * depths > 0 for side in (-1, 1)], np.float64).T
+    unclipped = (whole[..., AT_LOWEST:].sum(axis=2) @ sides).argmin(axis=1)
+    noisy = ((2 * varies - far) @ sides)[np.arange(count), unclipped] > 0
     scatter = (sums[..., SUM] - sums[..., COUNT] * mean[:, np.newaxis]) / pixels[:, np.newaxis]
     return Profiles(
         depths,
