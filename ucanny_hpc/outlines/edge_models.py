@@ -58,7 +58,7 @@ def _rim(depth: np.ndarray, radius: np.ndarray, seen: float, constants: np.ndarr
 
 KINDS = {
     "step": Kind(_step, ()),
-    "shaded": Kind(_shaded, (Constant(0.0, 0.5, -1.5, 3.0),)),
+    "shaded": Kind(_shaded, (Constant(0.0, 0.2, -1.5, 3.0),)),
     "sphere": Kind(_sphere, (Constant(1.0, 1.5, -1.0, 8.0),)),
     "rim": Kind(_rim, (Constant(-0.3, 0.7, -2.5, 2.0), Constant(0.7, 0.5, -0.3, 2.5))),
 }
