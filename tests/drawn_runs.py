@@ -126,15 +126,19 @@ def write_run(
     return opening.open(folder)
 
 
-def write_sweep(folder, cases, *, failed=None):
-    """`cases` maps a name to its swept settings and its areas, or None if it has no results."""
+def write_sweep(folder, cases, *, failed=None, options=None):
+    """`cases` maps a name to its swept settings and its areas, or None if it has no results.
+
+    `options` maps a name to that case's own arguments of `write_run`.
+    """
     folder.mkdir()
     planned = {name: swept for name, (swept, _) in cases.items()}
     attributes = {"cases": json.dumps(planned), "failed": json.dumps(failed or {})}
     write_group(folder, group_metadata(attributes, {}))
     for name, (swept, area) in cases.items():
         if area is not None:
-            write_run(folder / name, area, swept=swept, source=swept.get("image", "squares.png"))
+            own = {"source": swept.get("image", "squares.png")} | (options or {}).get(name, {})
+            write_run(folder / name, area, swept=swept, **own)
             Case.open(folder / name).arrays["sweep_layer"].write(np.arange(area.shape[1]) + 1)
     return opening.open(folder)
 

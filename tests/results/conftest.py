@@ -1,9 +1,51 @@
+import os
+import shutil
+
 import matplotlib
 import numpy as np
 import pytest
 from drawn_runs import MATCHED, MERGED, OPEN, normal_areas, write_run, write_sweep
+from playwright.sync_api import sync_playwright
 
 matplotlib.use("agg")
+
+QUIET_BROWSER = ["--disable-gpu", "--disable-quic"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        required = os.environ.get("UCANNY_REQUIRE_BROWSER") == "1"
+        (pytest.fail if required else pytest.skip)("chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET_BROWSER)
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Open a report, and afterwards check that it asked for nothing else and logged no error."""
+    file, requests, problems = tmp_path / "report.html", [], []
+    # The page's own policy would block a request before it could be seen here.
+    context = browser.new_context(bypass_csp=True, offline=True)
+    strict = browser.new_context(offline=True)
+    context.on("request", lambda request: requests.append(request.url))
+    strict.on("console", lambda message: problems.append(message.text))
+    strict.on("weberror", lambda error: problems.append(error.error))
+
+    def visit(results, size=(1440, 900), **options):
+        results.ucanny.report(file, **options)
+        context.new_page().goto(file.as_uri())
+        page = strict.new_page()
+        page.set_viewport_size({"width": size[0], "height": size[1]})
+        page.goto(file.as_uri())
+        return page
+
+    yield visit
+    context.close()
+    strict.close()
+    assert [url for url in requests if not url.startswith(("data:", "blob:"))] == [file.as_uri()]
+    assert problems == []
 
 
 @pytest.fixture(scope="session")

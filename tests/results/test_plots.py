@@ -59,6 +59,29 @@ def test_each_bin_of_a_count_holds_equally_many_possible_values():
     assert in_bins.sum() == counts.size and len(set(in_bins[:-1])) == 1
 
 
+def test_a_histogram_holds_its_farthest_sample(tmp_path):
+    area = normal_areas([100], [1])
+    area[0] = 160
+    ax = write_run(tmp_path / "run.zarr", area).ucanny.plot_distribution()
+    assert bar_totals(ax) == {"matched": 1000}
+    assert ax.collections[0].get_offsets()[-1, 0] == pytest.approx(160, abs=1)
+
+
+def test_a_thinned_picture_is_not_shifted(varied):
+    for longest in (7, 20, 47):
+        kept = shapes.thinned(varied, longest).x.values
+        left, right, _, _ = shapes.extent(varied)
+        middles = left + (np.arange(longest) + 0.5) * (right - left) / longest
+        np.testing.assert_allclose(kept, middles, atol=0.5 + 1e-9)
+
+
+def test_a_sweep_is_plotted_in_its_first_unit(tmp_path):
+    cases = {"a": ({"seed": 1}, np.full((20, 1), 3.0)), "b": ({"seed": 2}, np.full((20, 1), 2e6))}
+    tree = write_sweep(tmp_path / "sweep.zarr", cases, options={"b": {"unit": "nm"}})
+    ax = tree.ucanny.plot_sweep(layer=1)
+    assert list(ax.lines[0].get_ydata()) == pytest.approx([3, 2]) and "µm²" in ax.get_ylabel()
+
+
 def test_outlines_lie_on_the_objects_in_original_pixels(rebinned):
     for outline, centre in zip(
         shapes.outlines(rebinned, rebinned.layer.values).values(), CENTRES, strict=True

@@ -6,21 +6,15 @@ from ucanny_hpc.outlines.table import COUNTS
 from ucanny_hpc.results.measures import Measure
 from ucanny_hpc.store.reading import read_settings
 
-SHOWN_DEVIATIONS = 5
-
 
 def count_step(measured: Measure) -> int:
     """The spacing of the values that a measure can take, or 0 if it is continuous."""
     return read_settings(measured.samples.data).rebin ** 2 if measured.name in COUNTS else 0
 
 
-def bin_edges(values: np.ndarray, step: int, most: int, *, whole_range: bool = False) -> np.ndarray:
-    """Equal bins over the bulk of some values, none of them NaN."""
+def bin_edges(values: np.ndarray, step: int, most: int) -> np.ndarray:
+    """Equal bins that hold all of some values, none of them NaN."""
     low, high = values.min(), values.max()
-    if not whole_range:
-        reach = SHOWN_DEVIATIONS * values.std()
-        bulk = values[np.abs(values - values.mean()) <= reach]
-        low, high = (bulk.min(), bulk.max()) if bulk.size else (low, high)
     bins = int(np.clip(3 + np.sqrt(values.size), 5, most))
     if step:
         # Whole steps, or the bins would alternately hold more and fewer possible counts.

@@ -96,13 +96,23 @@ def extent(data: xr.Dataset | xr.DataArray) -> tuple[float, float, float, float]
     return x[0] - half_x, x[-1] + half_x, y[-1] + half_y, y[0] - half_y
 
 
+def thinned(data: xr.Dataset, longest: int) -> xr.Dataset:
+    """At most `longest` pixels a side, each from the middle of the part that it stands for."""
+    step = max(data.sizes["y"], data.sizes["x"]) / longest
+    if step <= 1:
+        return data
+    kept = {axis: max(round(data.sizes[axis] / step), 1) for axis in "yx"}
+    return data.isel(
+        {axis: (2 * np.arange(n) + 1) * data.sizes[axis] // (2 * n) for axis, n in kept.items()}
+    )
+
+
 def backdrop(data: xr.Dataset, longest: int) -> np.ndarray:
     """The image as 8-bit grey or RGB, stretched past hot pixels, at most `longest` a side."""
-    step = -(-max(data.sizes["y"], data.sizes["x"]) // longest)
-    thinned = data.isel(y=slice(None, None, step), x=slice(None, None, step))
+    shown = thinned(data, longest)
     axes = ("y", "x", "channel") if "channel" in data.dims else ("y", "x")
-    grey = along(thinned, "image", *axes).astype(np.float64)
-    measured = along(thinned, "mask", "y", "x") if "mask" in data else np.ones(grey.shape[:2], bool)
+    grey = along(shown, "image", *axes).astype(np.float64)
+    measured = along(shown, "mask", "y", "x") if "mask" in data else np.ones(grey.shape[:2], bool)
     darkest, brightest = np.percentile(grey[measured], [0.1, 99.9]) if measured.any() else (0, 0)
     if darkest == brightest:
         darkest, brightest = grey.min(), grey.max()

@@ -19,6 +19,7 @@ from ucanny_hpc.stats.reduction import describe_one
 from ucanny_hpc.store.reading import read_settings
 
 MOST_BINS = 60
+FAINT_BAR = 0.01  # of the tallest
 
 
 def plot_distribution(
@@ -37,7 +38,7 @@ def plot_distribution(
     result = describe_one(values, samples.batch, coverage=coverage, interval=interval)
 
     ax = style.axes(ax)
-    _draw_histogram(ax, values, status, count_step(measured), measure == "region_area")
+    _draw_histogram(ax, values, status, count_step(measured))
     _draw_interval(ax, result, 0.9, style.INK)
     ax.set_ylim(0, 1.2 * ax.get_ylim()[1])
     if measure == "region_area" and (status == Status.MERGED).any():
@@ -103,11 +104,9 @@ def plot_comparison(
     return ax
 
 
-def _draw_histogram(
-    ax: Axes, values: np.ndarray, status: np.ndarray, step: int, whole_range: bool
-) -> None:
+def _draw_histogram(ax: Axes, values: np.ndarray, status: np.ndarray, step: int) -> None:
     present = ~np.isnan(values)
-    edges = bin_edges(values[present], step, MOST_BINS, whole_range=whole_range)
+    edges = bin_edges(values[present], step, MOST_BINS)
     below = np.zeros(edges.size - 1)
     for kind, colour in (
         (Status.MATCHED, style.PALE_BLUE),
@@ -120,6 +119,10 @@ def _draw_histogram(
             name = kind.name.lower()
             ax.bar(edges[:-1], counts, np.diff(edges), below, align="edge", label=name, **look)
             below = below + counts
+    # A mark on the axis stands for a bar that would be too low to see.
+    faint = (edges[:-1] + np.diff(edges) / 2)[(below > 0) & (below < FAINT_BAR * below.max())]
+    place: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "clip_on": False}
+    ax.scatter(faint, np.zeros(faint.size), 14, style.BLUE, marker="^", **place)
 
 
 def _draw_interval(ax: Axes, result: dict[str, float], height: float, colour: str) -> None:
@@ -135,7 +138,7 @@ def _draw_merged_inset(ax: Axes, regions: Measure, row: int, status: np.ndarray)
     ax.set_xlim(left, right + 0.55 * (right - left))
     inset = style.axes(ax.inset_axes((0.69, 0.42, 0.3, 0.42)))
     values = regions.read(slice(row, row + 1))[0]
-    _draw_histogram(inset, values, status, count_step(regions), whole_range=True)
+    _draw_histogram(inset, values, status, count_step(regions))
     inset.tick_params(labelsize=7.5)
     inset.locator_params(axis="x", nbins=3)
     # Logarithmic, since a few merged samples would not show beside many matched ones.

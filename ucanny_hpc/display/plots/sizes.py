@@ -43,7 +43,7 @@ class Curves:
         self.pool, self.coverage = pool, coverage
         estimates = np.concatenate([specimen.sizes[0] for specimen in pool.specimens])
         bins = min(MOST_BINS, 3 + int(np.sqrt(estimates.size / len(pool.specimens))))
-        self.edges = bin_edges(estimates.astype(np.float64), 0, bins, whole_range=True)
+        self.edges = bin_edges(estimates.astype(np.float64), 0, bins)
         margin = 0.02 * np.ptp(self.edges)
         self.limits = np.linspace(self.edges[0] - margin, self.edges[-1] + margin, CURVE_POINTS)
         self.columns = [SizeFigures(each, self.limits).columns(coverage) for each in pool.specimens]

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 
 from ucanny_hpc.display.plots import style
 from ucanny_hpc.errors import InputError
+from ucanny_hpc.images.units import Quantity
 from ucanny_hpc.results.measures import Measure
 from ucanny_hpc.results.samples import Samples
 from ucanny_hpc.results.sweeps import setting_labels
@@ -16,6 +17,7 @@ from ucanny_hpc.stats.reduction import describe_one
 
 CHECKPOINTS = 40
 MOST_TICK_LABELS = 25
+LONGEST_TICK_LABEL = 21
 
 
 def plot_convergence(data: xr.Dataset, layer: int | None, measure: str, ax: Axes | None) -> Axes:
@@ -58,6 +60,24 @@ def _checkpoints(batch: np.ndarray) -> np.ndarray:
     return np.unique(np.where(batch[counts - 1] > batch[0], batch_ends, counts))
 
 
+def _in_one_unit(rows: xr.Dataset) -> xr.Dataset:
+    units = rows["units"].values.tolist()
+    if len(set(units)) == 1:
+        return rows
+    if "pixel" in units:
+        raise InputError("The cases are in different units. Give every image a pixel size.")
+    factors = np.array([Quantity.parse(f"1 {own}").in_units(units[0]) for own in units])
+    return rows.assign({name: rows[name] * factors for name in ("estimate", "lower", "upper")})
+
+
+def _tick_label(text: str) -> str:
+    """Shortened in the middle, since file names differ most at their ends."""
+    if len(text) > LONGEST_TICK_LABEL:
+        half = LONGEST_TICK_LABEL // 2
+        text = f"{text[:half]}\N{HORIZONTAL ELLIPSIS}{text[-half:]}"
+    return style.drawable(text)
+
+
 def plot_sweep(
     rows: xr.Dataset, setting: str | None, title: str, name: str, ax: Axes | None
 ) -> Axes:
@@ -66,8 +86,7 @@ def plot_sweep(
     setting = setting or swept[0]
     if setting not in swept:
         raise InputError(f"{setting!r} was not swept. Choose from {', '.join(swept)}.")
-    if np.unique(rows["units"]).size > 1:
-        raise InputError("The cases are in different units. Give every image a pixel size.")
+    rows = _in_one_unit(rows)
 
     labels = {key: setting_labels(rows[key].values) for key in swept}
     others = [[f"{key} = {text}" for text in labels[key]] for key in swept if key != setting]
@@ -100,7 +119,7 @@ def plot_sweep(
         ax.legend(frameon=False, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
     if not numeric:
         every = slice(None, None, -(-place_names.size // MOST_TICK_LABELS))
-        ax.set_xticks(np.arange(place_names.size)[every], map(style.literal, place_names[every]))
+        ax.set_xticks(np.arange(place_names.size)[every], map(_tick_label, place_names[every]))
         if sum(map(len, place_names[every])) > 50:
             ax.tick_params(axis="x", labelrotation=40)
             for text in ax.get_xticklabels():

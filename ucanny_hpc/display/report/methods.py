@@ -9,6 +9,7 @@ import xarray as xr
 from ucanny_hpc.display.plots.style import pretty_units
 from ucanny_hpc.display.tables import edge_remark
 from ucanny_hpc.outlines import table
+from ucanny_hpc.results.shapes import extent
 from ucanny_hpc.sampling.distributions import Distribution
 from ucanny_hpc.settings.methods import SEGMENTER
 from ucanny_hpc.settings.settings import Settings
@@ -59,6 +60,23 @@ FILTERS = {
     "adate": "the improved filter {magnusson}",
     "adate-centred": "a centred form of the improved filter {magnusson}",
 }
+CHOICES = {
+    "noise": "the noise",
+    "noise_correlation": "the noise's correlation",
+    "sigma": "the blur",
+    "kernel_size": "the blur kernel's width",
+    "low": "the lower threshold",
+    "high": "the upper threshold",
+    "bridge": "the longest gap to bridge",
+    "texture": "the weakest inner edge to keep",
+    "min_area": "the smallest area",
+    "objects": "the way of finding objects",
+    "edge": "the kind of edge",
+    "response": "the camera's response",
+    "channel": "the channel",
+    "crop": "the crop",
+    "mask": "the mask",
+}
 DISTRIBUTIONS = {
     "uniform": "uniform from {:g} to {:g}",
     "normal": "normal with mean {:g} and standard deviation {:g}",
@@ -98,11 +116,13 @@ def methods(data: xr.Dataset, summary: xr.Dataset) -> tuple[str, list[str]]:
     sentences = [
         f"Objects were measured with ucanny_hpc {version}, which propagates uncertainty through "
         "image segmentation {clarke} by the Monte Carlo method {jcgm}.",
+        _selection(data, settings),
         f"The image was first averaged over blocks of {settings.rebin} x {settings.rebin} pixels."
         * (settings.rebin > 1),
         _segmentation(settings),
         f"In each of {results['samples']:,} samples, drawn by {SAMPLERS[settings.sampler]}"
         f"{batches} (seed {settings.seed}), every pixel was perturbed by {_noise(settings)}.",
+        _automatic(data, settings),
         _scale(settings),
         f"Each object of the unperturbed image was {FOLLOWING[settings.method.name]} and measured "
         f"as {measure}.",
@@ -121,6 +141,31 @@ def methods(data: xr.Dataset, summary: xr.Dataset) -> tuple[str, list[str]]:
     for number, name in enumerate(cited, start=1):
         text = text.replace(f"{{{name}}}", f"[{number}]")
     return text, [REFERENCES[name] for name in cited]
+
+
+def _selection(data: xr.Dataset, settings: Settings) -> str:
+    """Which pixels of the file were measured."""
+    left, right, bottom, top = (round(edge + 0.5) for edge in extent(data))
+    parts = {
+        f"frame {settings.frame}": settings.frame is not None,
+        f"channel {settings.channel}": settings.channel is not None,
+        f"rows {top} to {bottom - 1} and columns {left} to {right - 1}": settings.crop,
+    }
+    chosen = ", ".join(part for part, applies in parts.items() if applies)
+    sentences = [
+        f"The part measured was {chosen} (numbers count from 0)." * bool(chosen),
+        "Pixels outside a mask were left out." * ("mask" in data),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _automatic(data: xr.Dataset, settings: Settings) -> str:
+    names = [
+        CHOICES.get(name, f"the setting {name}")
+        for name in data.attrs["automatic"]
+        if name not in (*settings.method.unused, "pixel_size")
+    ]
+    return f"The software chose these from the image: {', '.join(names)}." * bool(names)
 
 
 def _segmentation(settings: Settings) -> str:
@@ -164,9 +209,11 @@ def _drawn(value: Distribution | str) -> str:
 def _noise(settings: Settings) -> str:
     noise = settings.noise
     if isinstance(noise, PoissonNoise):
-        offset = f", from grey level {noise.offset:g}" * bool(noise.offset)
+        # An inverted image has more light at lower levels, which is stored as a negative gain.
+        side = "downwards " * (noise.gain < 0)
+        offset = f", {side}from grey level {noise.offset:g}" * bool(noise.offset)
         text = (
-            f"shot noise (gain {noise.gain:g}{offset}) and read noise "
+            f"shot noise (gain {abs(noise.gain):g}{offset}) and read noise "
             f"({noise.read_noise:g} grey levels)"
         )
     elif isinstance(noise, int | float):
