@@ -50,7 +50,7 @@ def test_the_first_screen_says_how_many_how_large_and_how_sure(visit, varied):
     page, summary = visit(varied), varied.ucanny.summary()
     shown = tiles(page)
     assert shown["Objects measured"] == ["10", "1 more cut by the frame or mask"]
-    assert shown["Flagged as doubtful"][0] == "2"
+    assert shown["Flagged for a check"][0] == "2"
     median, units = shown["Median diameter, D50"][0].split()
     assert float(median) == pytest.approx(varied.d50.mean().item(), abs=0.01) and units == "µm"
     typical = float(shown["Typical uncertainty, u"][0].partition("%")[0])

@@ -25,8 +25,8 @@ class Explorer {
     const { objects } = this.data;
     const overlay = new Overlay(this.data, (index) => (this.isRejected(index) ? "rejected" : objects.state[index]));
     const indices = [...objects.layer.keys()];
-    this.doubtful = indices.filter((index) => objects.state[index] === "flagged");
-    this.doubtful.sort((a, b) => (objects.percent[b] ?? 1e9) - (objects.percent[a] ?? 1e9));
+    this.flagged = indices.filter((index) => objects.state[index] === "flagged");
+    this.flagged.sort((a, b) => (objects.percent[b] ?? 1e9) - (objects.percent[a] ?? 1e9));
     this.viewer = new Viewer(this.find(".viewer"), this.data, overlay, (index) => this.select(index));
     this.section.addEventListener("click", ({ target }) => this.press(target.closest("[data-key]")?.dataset.key));
     if (!indices.length) return;
@@ -40,7 +40,7 @@ class Explorer {
       const row = target.closest("tr");
       if (row) this.select(+row.dataset.index);
     });
-    for (const key of "np") this.find(`[data-key="${key}"]`).disabled = !this.doubtful.length;
+    for (const key of "np") this.find(`[data-key="${key}"]`).disabled = !this.flagged.length;
     this.select(Math.max(objects.state.indexOf("good"), 0));
     whenResized(this.find(".viewer"), () => drawCharts(this.find(".charts"), this.data, this.selected));
   }
@@ -52,19 +52,19 @@ class Explorer {
     this.table.refresh(index);
     this.table.reveal(index);
     const { title, remarks } = describe(this.data, index);
-    const place = this.doubtful.indexOf(index) + 1;
+    const place = this.flagged.indexOf(index) + 1;
     this.find(".selection h3").textContent = title + (this.isRejected(index) ? ", rejected" : "");
-    this.find(".selection p").textContent = (place ? `Doubtful ${place} of ${this.doubtful.length}. ` : "") + remarks;
+    this.find(".selection p").textContent = (place ? `Flagged ${place} of ${this.flagged.length}. ` : "") + remarks;
     this.find(".reject span").textContent = this.isRejected(index) ? "Restore" : "Reject";
     drawCharts(this.find(".charts"), this.data, index);
     this.viewer.show(index, closeUp);
     this.viewer.moveTo(this.viewer.view);
   }
 
-  stepThroughDoubtful(step) {
-    const { doubtful } = this;
-    const place = doubtful.indexOf(this.selected);
-    if (doubtful.length) this.select(doubtful.at((place < 0 ? Math.min(step, 0) : place + step) % doubtful.length), true);
+  stepThroughFlagged(step) {
+    const { flagged } = this;
+    const place = flagged.indexOf(this.selected);
+    if (flagged.length) this.select(flagged.at((place < 0 ? Math.min(step, 0) : place + step) % flagged.length), true);
   }
 
   stepThroughTable(step) {
@@ -92,8 +92,8 @@ class Explorer {
       0: () => viewer.zoom(0),
       o: () => this.toggleOutlines(),
       ...(table && {
-        n: () => this.stepThroughDoubtful(1),
-        p: () => this.stepThroughDoubtful(-1),
+        n: () => this.stepThroughFlagged(1),
+        p: () => this.stepThroughFlagged(-1),
         x: () => this.toggleRejection(),
         z: () => this.select(this.selected, true),
       }),
