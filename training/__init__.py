@@ -1,0 +1,1 @@
+"""Trains the network that finds objects. docs/detection.md gives the recipe."""
