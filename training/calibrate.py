@@ -1,16 +1,17 @@
-"""Fit the perceptron that gives each proposal its confidence, for the network in the package.
+"""Fit the perceptrons that give each proposal its confidence, for the network in the package.
 
     python -m training.calibrate DATA
 
-It learns from drawn scenes and from altered copies of the training and validation images. The
+They learn from drawn scenes and from altered copies of the training and validation images. The
 network is too sure of images that it has seen, so the validation images alone then set the level
-and slope of the confidence, among the objects that are chosen.
+and slope of the confidence, each half of them rated by a fit that left that half out.
 """
 
 import argparse
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -18,19 +19,22 @@ import torch
 from scipy import optimize, special
 
 from training import clutter
-from training.scenes import draw_scene
-from training.scoring import best_overlaps, judge
+from training.scenes import draw_clean, draw_scene
+from training.scoring import f1_score, judge
 from training.shapes import log_uniform
 from training.splits import KINDS, image_paths, read_pair
-from ucanny_hpc.finding.confidence import apply, evidence, resampled
+from ucanny_hpc.finding.confidence import Perceptron, apply, rate
+from ucanny_hpc.finding.evidence import company, evidence
 from ucanny_hpc.finding.levels import normalised
 from ucanny_hpc.finding.maps import WEIGHTS
 from ucanny_hpc.finding.network import choose
-from ucanny_hpc.finding.pyramid import Scale, propose
+from ucanny_hpc.finding.overlaps import best_overlaps, resampled
+from ucanny_hpc.finding.pyramid import Proposals, Scale, propose
 
-HIDDEN = 24
-DRAWN_SCENES = 400
+HIDDEN = 32
+DRAWN_SCENES, CLEAN_SCENES = 250, 400
 VALIDATION_COPIES = 3
+SHARES = {"validation": 2, "copy": 1.5, "train": 1, "drawn": 0.6, "clean": 1}  # of an image
 Pair = tuple[np.ndarray, np.ndarray]
 
 
@@ -55,17 +59,41 @@ def drawn(rng: np.random.Generator) -> Pair:
     return clutter.add_noise(rng, image, log_uniform(rng, 0.002, 0.04)), labels
 
 
-def examples(data: Path) -> Iterator[tuple[str, Pair]]:
+def pairs(data: Path) -> Iterator[tuple[str, int, Pair]]:
     rng = np.random.default_rng(2**32)  # training's seeds are its step counts
     for kind in KINDS:
-        for path in image_paths(data, kind, "validation"):
-            yield "validation", read_pair(path)
+        for index, path in enumerate(image_paths(data, kind, "validation")):
+            yield "validation", index % 2, read_pair(path)
             for _ in range(VALIDATION_COPIES):
-                yield "copy", altered(rng, *read_pair(path))
+                yield "copy", index % 2, altered(rng, *read_pair(path))
         for path in image_paths(data, kind, "train")[:: 1 if kind == "particles" else 2]:
-            yield "train", altered(rng, *read_pair(path))
+            yield "train", -1, altered(rng, *read_pair(path))
     for _ in range(DRAWN_SCENES):
-        yield "drawn", drawn(rng)
+        yield "drawn", -1, drawn(rng)
+    for _ in range(CLEAN_SCENES):
+        yield "clean", -1, draw_clean(rng, int(rng.choice([128, 192, 256, 320])))
+
+
+class Example(NamedTuple):
+    origin: str
+    half: int  # of the validation images, or -1
+    truth: np.ndarray
+    proposals: Proposals
+    features: np.ndarray
+    overlaps: np.ndarray
+
+    @property
+    def weights(self) -> np.ndarray:
+        """A crowded image counts for only a little more, and specks do not drown large objects."""
+        sizes = np.sqrt(np.concatenate([scale.diameters for scale in self.proposals.scales]))
+        return SHARES[self.origin] * (len(sizes) + 20) ** -0.75 * sizes / sizes.mean()
+
+
+def examples(data: Path) -> Iterator[Example]:
+    for origin, half, (image, truth) in pairs(data):
+        if (proposals := propose(image)).count:
+            overlaps = true_overlaps(proposals.scales, truth)
+            yield Example(origin, half, truth, proposals, evidence(proposals), overlaps)
 
 
 def true_overlaps(scales: list[Scale], truth: np.ndarray) -> np.ndarray:
@@ -76,17 +104,22 @@ def true_overlaps(scales: list[Scale], truth: np.ndarray) -> np.ndarray:
     ])  # fmt: skip
 
 
-def fit(features: list[np.ndarray], overlaps: list[np.ndarray]) -> dict[str, np.ndarray]:
-    """Each list has one entry for an image. A crowded image counts for only a little more."""
-    weights = np.concatenate([np.full(len(one), (len(one) + 20) ** -0.7) for one in overlaps])
-    inputs, overlap = np.concatenate(features), np.concatenate(overlaps)
+def fit_both(cases: list[Example]) -> list[Perceptron]:
+    first = fit(cases, [case.features for case in cases])
+    wider = [np.c_[c.features, company(c.proposals, apply(first, c.features)[0])] for c in cases]
+    return [first, fit(cases, wider)]
+
+
+def fit(cases: list[Example], features: list[np.ndarray]) -> Perceptron:
+    weights = np.concatenate([case.weights for case in cases])
+    inputs, overlap = np.concatenate(features), np.concatenate([case.overlaps for case in cases])
     mean, spread = inputs.mean(axis=0), inputs.std(axis=0) + 1e-6
     inputs = torch.tensor((inputs - mean) / spread, dtype=torch.float32)
     wanted = torch.tensor(np.c_[overlap > 0.5, overlap * (overlap > 0.5)], dtype=torch.float32)
     torch.manual_seed(0)
     first, second = torch.nn.Linear(len(mean), HIDDEN), torch.nn.Linear(HIDDEN, 2)
     model = torch.nn.Sequential(first, torch.nn.Tanh(), second)
-    steps = 4000
+    steps = 3000
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.15)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, total_steps=steps)
     draws = np.random.default_rng(0).choice(len(weights), (steps, 512), p=weights / weights.sum())
@@ -105,41 +138,43 @@ def fit(features: list[np.ndarray], overlaps: list[np.ndarray]) -> dict[str, np.
     }
 
 
-def recalibrate(layers: dict[str, np.ndarray], cases: list[tuple[list[Scale], np.ndarray]]) -> None:
-    """Platt's scaling of the confidence."""
-    logits, outcomes, weights = [], [], []
-    for scales, truth in cases:
-        found = choose(scales, *apply(layers, evidence(scales)), truth.shape, least=0.2)
-        counted, real, _ = judge(found.labels, truth)
-        logits.append(special.logit(found.confidence[counted - 1]))
-        outcomes.append(real)
-        weights.append(np.full(len(real), (len(real) + 5) ** -0.5))
+def platt_line(cases: list[Example]) -> tuple[float, float]:
+    """Return the slope and level that make the logit of chosen objects' confidence honest."""
+    logits, outcomes, weights, scores = [], [], [], []
+    fits = [fit_both([case for case in cases if case.half != half]) for half in (0, 1)]
+    for case in cases:
+        if case.origin == "validation":
+            ratings = rate(case.proposals, fits[case.half])
+            found = choose(case.proposals, *ratings, least=0.2)
+            counted, real, _ = judge(found.labels, case.truth)
+            logits.append(special.logit(found.confidence[counted - 1]))
+            outcomes.append(real)
+            weights.append(np.full(len(real), (len(real) + 5) ** -0.5))
+            scores.append(f1_score(choose(case.proposals, *ratings).labels, case.truth))
     logit, real, weight = map(np.concatenate, (logits, outcomes, weights))
 
     def loss(line: np.ndarray) -> float:
         return weight @ np.logaddexp(0, (1 - 2.0 * real) * (line[0] * logit + line[1]))
 
     slope, level = optimize.minimize(loss, [1.0, 0.0]).x
-    print(f"slope {slope:.2f}, level {level:.2f}, from {len(real)} objects")
-    layers["output"][:, 0] *= slope
-    layers["output_bias"][0] = slope * layers["output_bias"][0] + level
+    print(f"slope {slope:.2f}, level {level:.2f}, validation F1 {np.mean(scores):.3f}")
+    return slope, level
+
+
+def calibrate(cases: list[Example]) -> None:
+    first, second = fit_both(cases)
+    slope, level = platt_line(cases)
+    second["output"][:, 0] *= slope
+    second["output_bias"][0] = slope * second["output_bias"][0] + level
+    rounded = [{name: v.round(5).tolist() for name, v in one.items()} for one in (first, second)]
+    (WEIGHTS / "confidence.json").write_text(json.dumps(rounded) + "\n")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     torch.set_num_threads(1)
-    features, overlaps, validation = [], [], []
-    for origin, (image, truth) in examples(parser.parse_args().data):
-        scales = propose(image)
-        if any(len(scale.boxes) for scale in scales):
-            features.append(evidence(scales))
-            overlaps.append(true_overlaps(scales, truth))
-            validation += [(scales, truth)] * (origin == "validation")
-    layers = fit(features, overlaps)
-    recalibrate(layers, validation)
-    rounded = {name: values.round(5).tolist() for name, values in layers.items()}
-    (WEIGHTS / "confidence.json").write_text(json.dumps(rounded) + "\n")
+    calibrate(list(examples(parser.parse_args().data)))
 
 
 if __name__ == "__main__":

@@ -54,7 +54,7 @@ def dish(rng: Generator, side: int) -> tuple[np.ndarray, np.ndarray]:
     levels = np.clip(-depth, 0, 1) * rng.choice([-1, -1, 1]) * log_uniform(rng, 0.4, 3)
     inset = 0.0
     for _ in range(rng.choice([0, 1, 1, 2, 3, 4])):
-        width = 0.5 + radius * rng.uniform(0.004, 0.02)
+        width = 0.5 + radius * rng.uniform(0.004, 0.028)
         glint = rng.uniform(-0.6, 2) * (1 + rng.uniform(0, 0.5) * texture(rng, side, radius / 2))
         levels = levels + glint * np.clip(width - abs(depth - inset) + 0.5, 0, 1)
         inset += width * rng.uniform(2, 4)

@@ -15,7 +15,7 @@ LOOKS = {
     "varied": 0.07, "speckled": 0.03,
 }  # fmt: skip
 LAYOUTS = {"scattered": 0.34, "agglomerated": 0.36, "lattice": 0.1, "single": 0.1, "mixed": 0.1}
-SCENES = {"objects": 0.7, "dish": 0.11, "tissue": 0.1, "empty": 0.09}
+SCENES = {"objects": 0.6, "clean": 0.12, "dish": 0.11, "tissue": 0.09, "empty": 0.08}
 LEAST_RADII = {"worm": 9, "star": 9, "rosette": 20, "ragged": 10}
 SUBPIXEL_BITS = 4
 
@@ -95,7 +95,7 @@ def paint(
     for chance, is_hole in ((style.holes, True), (style.specks, False)):
         deep = np.argwhere(share > 0.45) if radius > 5 and rng.random() < chance else []
         for y, x in rng.choice(deep, rng.integers(1, 6)) if len(deep) else []:
-            reach = max(int(radius * rng.uniform(0.03, 0.25 if is_hole else 0.15)), 1)
+            reach = max(int(radius * rng.uniform(0.03, 0.35 if is_hole else 0.15)), 1)
             value = 0.0 if is_hole else float(level[y, x] * rng.uniform(0.5, 1.3))
             cv2.circle(cover if is_hole else level, (int(x), int(y)), reach, value, -1)
     level = level[part] * (1 + style.grain[here])
@@ -210,6 +210,44 @@ def draw_tissue(rng: Generator, side: int) -> tuple[np.ndarray, np.ndarray]:
     return clutter.add_noise(rng, blurred(-image, rng.uniform(0.5, 1.2)), 0.04), labels
 
 
+def draw_clean(rng: Generator, side: int) -> tuple[np.ndarray, np.ndarray]:
+    """Flat shapes on a flat ground, as in a photograph on a light box or a drawn phantom."""
+    shape = rng.choice(["disc", "disc", "disc", "worm", "worm", "rosette", "leaf", *SHAPES])
+    reach = {"worm": 5, "rod": 3, "leaf": 1.8, "rosette": 1.5, "star": 1.6}.get(shape, 1.2)
+    largest = max(side * log_uniform(rng, 0.03, 0.46) / reach, LEAST_RADII.get(shape, 3))
+    if shape in ("leaf", "rosette") and rng.random() < 0.6:
+        largest = side * rng.uniform(0.3, 0.45) / reach
+    least = largest * log_uniform(rng, 0.5 if shape in LEAST_RADII else 0.04, 1)
+    count = int(np.clip((side / largest / reach) ** 2 * rng.uniform(0.05, 0.5), 1, 30))
+    radii = np.geomspace(largest, max(least, 1.3), count)
+    margin = min(largest * reach, side * 0.48)
+    centres = margin * (1 + 1j) + scattered(rng, int(side - 2 * margin), radii + 1, reach)
+    if shape in ("disc", "ellipse") and rng.random() < 0.25:
+        radii = np.maximum(radii, largest / 2)
+        centres = agglomerated(rng, side, radii, rng.uniform(0.85, 1))
+    style = draw_style(rng, side, 10)
+    style.look, style.halo, style.specks = "flat", 0, 0
+    style.spread *= rng.random() < 0.3
+    style.holes = 0.8 * (rng.random() < (0.7 if shape == "leaf" else 0.1))
+    image, labels = np.zeros((side, side), np.float32), np.zeros((side, side), np.int32)
+    level_lying = rng.random() < 0.3
+    in_dish = count > 7 and reach < 1.5 and rng.random() < 0.3
+    walls, depth = clutter.dish(rng, side) if in_dish else (0, np.full((side, side), np.inf))
+    for centre, size in zip(centres, radii, strict=True):
+        at = np.clip(np.nan_to_num([centre.imag, centre.real]), 0, side - 1).astype(int)
+        if np.isfinite(centre) and depth[tuple(at)] > size + 2:
+            points = outline(rng, shape, rng.integers(3, 9), rng.random())
+            angle = rng.normal(0, 0.05) if level_lying else 7 * rng.random()
+            paint(rng, image, labels, centre + size * points * np.exp(1j * angle), style)
+    image = blurred(image + walls * (labels.max() > 4), log_uniform(rng, 0.2, 1.6))
+    if rng.random() < 0.1:
+        clutter.add_scratches(rng, image, 1)
+    image = 1 - image if rng.random() < 0.4 else image
+    if rng.random() < 0.2:
+        clutter.add_lettering(rng, image, labels)
+    return clutter.add_noise(rng, image, log_uniform(rng, 0.002, 0.1)), labels
+
+
 def draw_empty(rng: Generator, side: int) -> tuple[np.ndarray, np.ndarray]:
     image = clutter.add_noise(rng, np.zeros((side, side), np.float32), 1)
     if rng.random() < 0.45:
@@ -229,6 +267,8 @@ def draw_scene(rng: Generator, side: int, kind: str = "") -> tuple[np.ndarray, n
     kind = kind or pick(rng, SCENES)
     if kind == "tissue":
         return draw_tissue(rng, side)
+    if kind == "clean":
+        return draw_clean(rng, side)
     if kind == "empty":
         return draw_empty(rng, side)
     return draw_objects(rng, side, in_dish=kind == "dish" and side > 64)

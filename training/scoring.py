@@ -2,19 +2,7 @@
 
 import numpy as np
 
-from ucanny_hpc.finding.confidence import shared_pixels
-
-
-def best_overlaps(found: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each found label's best IoU, and the true label that gives it. Entry 0 is label 1."""
-    shared = shared_pixels(found, truth, found.max(), truth.max())
-    areas, true_areas = shared.sum(axis=1), shared.sum(axis=0)
-    iou = shared.data / (areas[shared.row] + true_areas[shared.col] - shared.data)
-    iou[shared.col == 0] = 0
-    order = np.argsort(iou)
-    best, partner = np.zeros(len(areas)), np.zeros(len(areas), int)
-    best[shared.row[order]], partner[shared.row[order]] = iou[order], shared.col[order]
-    return best[1:], partner[1:]
+from ucanny_hpc.finding.overlaps import best_overlaps
 
 
 def whole_labels(labels: np.ndarray) -> np.ndarray:

@@ -6,12 +6,16 @@ import numpy as np
 
 from ucanny_hpc.compiled.jit import entry, inline
 from ucanny_hpc.finding.confidence import rate
-from ucanny_hpc.finding.pyramid import Scale, propose
+from ucanny_hpc.finding.overlaps import best_overlaps
+from ucanny_hpc.finding.pyramid import Proposals, propose
+from ucanny_hpc.finding.silhouettes import Silhouettes
 from ucanny_hpc.images.pixels import Pixels
 
 LEAST_CONFIDENCE = 0.45  # F1 gains from an object whose chance is over half of F1
 _MOST_TAKEN = 0.3  # a proposal with more of its pixels in better ones is their rival
 _FEWEST_CONTENTS = 4  # with as many objects inside it, a proposal is their dish
+_MOST_HOLES = 0.3  # of an object's area. With more, it is a shell, and solid.
+_WHOLE_SILHOUETTE = 0.85  # IoU
 
 
 @dataclass(frozen=True)
@@ -21,11 +25,20 @@ class Found:
 
 
 def find_objects(pixels: Pixels) -> Found:
-    scales = propose(grey(pixels))
-    found = choose(scales, *rate(scales), pixels.shape)
-    return (
-        found if pixels.mask is None else renumbered(found.labels * pixels.mask, found.confidence)
-    )
+    proposals = propose(grey(pixels))
+    found = choose(proposals, *rate(proposals))
+    labels = pierced(found.labels, proposals.silhouettes)
+    return renumbered(labels if pixels.mask is None else labels * pixels.mask, found.confidence)
+
+
+def pierced(labels: np.ndarray, silhouettes: Silhouettes) -> np.ndarray:
+    """Open the holes in objects that are, but for them, a whole silhouette."""
+    if not silhouettes.holes.any():
+        return labels
+    areas = np.bincount(labels.ravel())
+    has_holes = np.bincount(labels[silhouettes.holes], minlength=len(areas)) < _MOST_HOLES * areas
+    has_holes[1:] &= best_overlaps(labels, silhouettes.labels)[0] > _WHOLE_SILHOUETTE
+    return labels * ~(silhouettes.holes & has_holes.take(labels))
 
 
 def grey(pixels: Pixels) -> np.ndarray:
@@ -37,15 +50,14 @@ def grey(pixels: Pixels) -> np.ndarray:
 
 
 def choose(
-    scales: list[Scale],
+    proposals: Proposals,
     confidence: np.ndarray,
     overlap: np.ndarray,
-    shape: tuple[int, int],
     least: float = LEAST_CONFIDENCE,
 ) -> Found:
     """Let the proposals that promise the best fit take their pixels first."""
-    owners = [(scale, label) for scale in scales for label in range(1, len(scale.boxes) + 1)]
-    labels = np.zeros(shape, np.int32)
+    owners = [(scale, k + 1) for scale in proposals.scales for k in range(len(scale.boxes))]
+    labels = np.zeros_like(proposals.silhouettes.labels)
     areas, met = np.zeros((2, len(owners) + 1), np.int64)
     likely = np.flatnonzero(confidence >= least)
     for index in likely[np.argsort(-overlap[likely], kind="stable")]:

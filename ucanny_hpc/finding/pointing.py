@@ -51,10 +51,10 @@ def _object_in(
     """Return the confidence and the pixels of the best proposal that holds the place."""
     part = image[window]
     y, x = (at - span.start for at, span in zip(place, window, strict=True))
-    scales = propose(part)
-    confidence, overlap = rate(scales)
+    proposals = propose(part)
+    confidence, overlap = rate(proposals)
     holds = []
-    for scale in scales:
+    for scale in proposals.scales:
         height, width = scale.labels.shape
         row, column = (y + 0.5) * height / part.shape[0], (x + 0.5) * width / part.shape[1]
         top, left, bottom, right = scale.boxes.T
@@ -68,5 +68,5 @@ def _object_in(
         holds.append(there & ~cut_by_window)
     best = np.where(np.concatenate(holds), overlap, -1)
     only_best = confidence * (best >= best.max(initial=0))
-    found = choose(scales, only_best, overlap, part.shape, _LEAST_CONFIDENCE)
+    found = choose(proposals, only_best, overlap, _LEAST_CONFIDENCE)
     return float(found.confidence.max(initial=0)), found.labels > 0

@@ -1,7 +1,7 @@
 """Shows the network an image at many scales. Each scale proposes objects."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PIL import Image
@@ -10,15 +10,17 @@ from ucanny_hpc.compiled.jit import entry
 from ucanny_hpc.finding.basins import separate
 from ucanny_hpc.finding.levels import normalised
 from ucanny_hpc.finding.maps import STRIDE, Maps, predict
+from ucanny_hpc.finding.overlaps import resampled
+from ucanny_hpc.finding.silhouettes import Silhouettes, find_silhouettes
 
 _COARSEST_SIDE = 44
-_SMALL_IMAGE = 200  # an image with a shorter diagonal is enlarged, whatever it holds
+_SMALL_IMAGE, _LARGE_IMAGE = 200, 560  # diagonals. A small image is always enlarged.
 _ENLARGED_BELOW = (26, 14)  # typical diameters, in pixels, that each call for one finer scale
 _TALLIES = (
     "area", "inside", "size", "core", "inner_contact", "level", "level_squared",
     "y", "x", "yy", "xx", "xy",
-    "free_rim", "rim_inside", "beyond_inside", "rim_step", "rim_step_size", "rim_core",
-    "shared_rim", "rim_contact", "frame",
+    "free_rim", "rim_inside", "beyond_inside", "rim_step", "rim_step_size", "rim_step_root",
+    "rim_core", "shared_rim", "rim_contact", "frame",
 )  # fmt: skip
 
 
@@ -43,21 +45,43 @@ class Scale:
         return np.clip(2 * self.tallies["inside"] / self.tallies["area"] - 1, 0, 1) ** 4
 
 
-def propose(image: np.ndarray) -> list[Scale]:
-    """Return scales half an octave apart, the finest first."""
-    picture = Image.fromarray(normalised(image))
+@dataclass(frozen=True)
+class Proposals:
+    scales: list[Scale]  # half an octave apart, the finest first, and last the silhouettes
+    silhouettes: Silhouettes
+
+    @property
+    def count(self) -> int:
+        return sum(len(scale.boxes) for scale in self.scales)
+
+
+def propose(image: np.ndarray) -> Proposals:
+    image = normalised(image)
+    picture = Image.fromarray(image)
     halvings = math.log2(math.sqrt(image.size) / _COARSEST_SIDE)
-    pictures = [picture, picture]
-    scales = []
+    pictures, scales = [picture, picture], []
     for step in range(max(int(2 * halvings), 0) + 1):
-        pictures.append(_resized(pictures[-2], image.shape, 2 ** (-step / 2)))
-        scales.append(_look(pictures[-1], image.size, step))
-    finer = sum(_typical(scales) < diameter for diameter in _ENLARGED_BELOW)
-    if (diagonal := math.hypot(*image.shape)) < _SMALL_IMAGE:
-        finer = 2 + int(max(2 * math.log2(_SMALL_IMAGE / 4 / diagonal), 0))
-    for step in range(1, finer + 1):
-        scales.insert(0, _look(_resized(picture, image.shape, 2 ** (step / 2)), image.size, -step))
-    return scales
+        pictures = [pictures[1], _resized(pictures[0], image.shape, 2 ** (-step / 2))]
+        scale, maps = _look(pictures[1], image.size, step)
+        scales.append(scale)
+        if step == 0:
+            own_maps = Maps(*(resampled(one, image.shape) for one in maps))
+    for step, zoom in enumerate(_enlargements(image.shape, _typical(scales)), 1):
+        scales.insert(0, _look(_resized(picture, image.shape, zoom), image.size, -step)[0])
+    silhouettes = find_silhouettes(image)
+    last = _describe(silhouettes.labels, image, own_maps, zoom=1)
+    return Proposals(
+        [*scales, replace(last, inside=np.uint8(255) * (last.labels > 0))], silhouettes
+    )
+
+
+def _enlargements(shape: tuple[int, ...], typical_diameter: float) -> list[float]:
+    steps = sum(typical_diameter < diameter for diameter in _ENLARGED_BELOW)
+    if (diagonal := math.hypot(*shape)) < _SMALL_IMAGE:
+        steps = 2 + int(max(2 * math.log2(_SMALL_IMAGE / 4 / diagonal), 0))
+    elif steps == 2 and diagonal > _LARGE_IMAGE:
+        return [2**0.75]  # in place of two, which would take twice as long
+    return [2 ** (step / 2) for step in range(1, steps + 1)]
 
 
 def _typical(scales: list[Scale]) -> float:
@@ -74,18 +98,21 @@ def _resized(picture: Image.Image, shape: tuple[int, ...], zoom: float) -> Image
     return picture.resize((width, height), Image.Resampling.BICUBIC)
 
 
-def _look(picture: Image.Image, pixels: int, step: int) -> Scale:
+def _look(picture: Image.Image, pixels: int, step: int) -> tuple[Scale, Maps]:
     # Each scale is seen in another mirror, so that its errors are less like its neighbours'.
     mirror = np.s_[:: -1 if step & 1 else 1, :: -1 if step & 2 else 1]
     image = normalised(np.asarray(picture))
     maps = Maps(*(np.ascontiguousarray(one[mirror]) for one in predict(image[mirror])))
-    labels = separate(maps)
+    return _describe(separate(maps), image, maps, math.sqrt(image.size / pixels)), maps
+
+
+def _describe(labels: np.ndarray, image: np.ndarray, maps: Maps, zoom: float) -> Scale:
     count = labels.max()
     sums = np.zeros((count, len(_TALLIES)))
     boxes = np.tile(np.array([*labels.shape, 0, 0], np.int64), (count, 1))
     _tally(labels, image, *maps, sums, boxes)
     tallies = dict(zip(_TALLIES, sums.T, strict=True))
-    return Scale(math.sqrt(labels.size / pixels), labels, maps.inside, tallies, boxes)
+    return Scale(zoom, labels, maps.inside, tallies, boxes)
 
 
 @entry
@@ -133,7 +160,7 @@ def _tally(
                 step = (image[inner] - image[outer]) * 1.0
                 rim = (
                     1.0, inside[inner] * chance, inside[outer] * chance, step, abs(step),
-                    core[y, x] * chance,
+                    math.sqrt(abs(step)), core[y, x] * chance,
                 )  # fmt: skip
                 for column in range(len(rim)):
                     own[len(body) + column] += rim[column]
