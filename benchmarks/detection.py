@@ -1,57 +1,57 @@
-"""How well objects are found with no options, beside Otsu's threshold plus a watershed.
+"""How well and how fast objects are found with no options, on the images that were set aside.
 
-    python benchmarks/detection.py DATA [--samples 200] [--zoom 1] [--invert]
+    python -m benchmarks.detection DATA [--part test] [--objects auto] [--samples 50]
 
-DATA holds particles/ (NAME.png and NAME_mask.png, from EMPS) and images/ (dsb2018_img2d.tif,
-dsb2018_mask2d.tif and nuclei_hot_pixel_2ch.tif). Outermost layers that are detected in at least
-half of the samples are scored, holes filled, at IoU > 0.5, among the objects clear of the frame.
-The peer is given the better polarity and the better of two marker spacings for each image.
+DATA holds particles/ and nuclei/ (NAME.png and NAME_mask.png). Outermost layers are scored by their
+measured outlines, holes filled, at IoU > 0.5, among the objects clear of the frame. The peer is
+Otsu's threshold plus a watershed, given the better polarity and the better of two marker spacings
+for each image.
 """
 
 import argparse
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from scipy import ndimage
-from skimage import data, feature, filters, io, morphology, segmentation
+from skimage import feature, filters, morphology, segmentation
 
 import ucanny_hpc
-from ucanny_hpc.images.phantoms import render, smooth_shape
+from training.scoring import f1_score, judge, whole_labels
+from training.splits import KINDS, image_paths, read_pair
+from ucanny_hpc.finding.network import Sighting
+from ucanny_hpc.images.pixels import Pixels
+
+CONFIDENCE_BINS = (0, 0.6, 0.75, 0.9, 1)
 
 
-def measure(image: np.ndarray, samples: int) -> xr.Dataset:
+def measure(image: np.ndarray, samples: int, objects: str) -> tuple[np.ndarray, pd.DataFrame]:
+    """Return an image of the outermost layers, numbered from 1, and a row for each layer."""
     with tempfile.TemporaryDirectory() as folder:
-        result = ucanny_hpc.run(
-            image, folder, samples=samples, keep_labels=0, quiet=True, workers=1
-        )
-        return result.assign(detection=(result.status == 1).mean("sample")).load()
+        options = {"measures": "area", "keep_labels": 0, "quiet": True, "workers": 1}
+        result = ucanny_hpc.run(image, folder, samples=samples, objects=objects, **options)
+        table = result.ucanny.summary().to_dataframe().assign(confidence=result.confidence.values)
+        return outermost_labels(result, table), table
 
 
-def found_layers(result: xr.Dataset) -> xr.Dataset:
-    return result.isel(layer=((result.parent_layer == 0) & (result.detection >= 0.5)).values)
+def outermost_labels(result: xr.Dataset, table: pd.DataFrame) -> np.ndarray:
+    outermost = np.zeros(len(table) + 1, np.int32)
+    for layer, row in table.iterrows():
+        is_found = row["detection"] >= 0.5 or row["flags"] == "cut"
+        outermost[layer] = outermost[row["parent_layer"]] or layer * is_found
+    labels = outermost[result.reference.values]
+    for layer, box in enumerate(ndimage.find_objects(labels), 1):
+        if box:
+            labels[box][ndimage.binary_fill_holes(labels[box] == layer) & (labels[box] == 0)] = (
+                layer
+            )
+    return labels
 
 
-def found_labels(result: xr.Dataset) -> np.ndarray:
-    """Return an image of the found layers, each with the layers inside it."""
-    outermost = np.zeros(result.sizes["layer"] + 1, int)
-    for layer, parent in enumerate(result.parent_layer.values, 1):
-        outermost[layer] = outermost[parent] or layer
-    outermost[~np.isin(outermost, found_layers(result).layer)] = 0
-    return outermost[result.reference.values]
-
-
-def f1_score(found: np.ndarray, truth: np.ndarray) -> float:
-    found, truth = (segmentation.clear_border(labels).astype(int) for labels in (found, truth))
-    shared = np.zeros((found.max() + 1, truth.max() + 1))
-    np.add.at(shared, (found, truth), 1)
-    found_areas, true_areas = shared.sum(axis=1)[1:], shared.sum(axis=0)[1:]
-    matches = np.count_nonzero(3 * shared[1:, 1:] > np.add.outer(found_areas, true_areas))
-    return 2 * matches / (np.count_nonzero(found_areas) + np.count_nonzero(true_areas))
-
-
-def watershed(image: np.ndarray, spacing: int = 10) -> np.ndarray:
+def watershed(image: np.ndarray, spacing: int) -> np.ndarray:
     """The peer, for bright objects whose centres are at least `spacing` pixels apart."""
     smooth = ndimage.gaussian_filter(image.astype(float), 2)
     inside = morphology.remove_small_objects(smooth > filters.threshold_otsu(smooth), max_size=30)
@@ -65,70 +65,81 @@ def watershed(image: np.ndarray, spacing: int = 10) -> np.ndarray:
     return labels * (areas >= np.median(areas) / 4)[labels]
 
 
-def score(name: str, paths: tuple[Path, Path], options: argparse.Namespace) -> tuple[float, ...]:
-    """Print and return our F1, the peer's, and the share of our objects that is stable."""
-    image, truth = map(io.imread, paths)
-    image = image[..., :3].mean(axis=-1) if image.ndim == 3 else image.astype(float)
-    if options.zoom != 1:
-        image = ndimage.zoom(image, options.zoom).round()
-        truth = ndimage.zoom(truth, options.zoom, order=0)
-    if options.invert:
-        image, truth = (255 - image).T, truth.T
-    result = measure(image, options.samples)
-    scores = (
-        f1_score(found_labels(result), truth),
-        max(f1_score(watershed(sign * image, gap), truth) for sign in (1, -1) for gap in (5, 10)),
-        np.mean(found_layers(result).detection.values >= 0.95),
-    )
-    print_row(name, scores)
-    return scores
-
-
-def print_row(name: str, scores: tuple[float, ...]) -> None:
-    print(f"{name:14}{scores[0]:6.2f}{scores[1]:11.2f}{scores[2]:8.0%}", flush=True)
-
-
-def print_counts(folder: Path, samples: int) -> None:
-    hot = ucanny_hpc.read_image(folder / "images/nuclei_hot_pixel_2ch.tif").values[1]
-    cold = np.where(hot == hot.max(), ndimage.median_filter(hot, 3), hot)
-    centres = [
-        50 + 30 / np.sqrt(3) * np.array([np.sin(a), np.cos(a)]) for a in np.radians([0, 120, 240])
-    ]
-    discs = render((100, 100), [smooth_shape(centre, 15, contrast=100) for centre in centres], 0.7)
-    rng = np.random.default_rng(0)
-    scenes = {
-        "coins (24)": data.coins(),
-        "nuclei with the hot pixel": hot,
-        "nuclei without it": cold,
-        "touching discs (3)": discs + rng.normal(50, 3, discs.shape),
-        "pure noise (0)": rng.normal(100, 5, (512, 512)),
+def score(path: Path, options: argparse.Namespace) -> tuple[dict, pd.DataFrame]:
+    """Return an image's scores, and a row for each of its objects that counts."""
+    image, truth = read_pair(path)
+    labels, table = measure(image, options.samples, options.objects)
+    counted, real, wanted = judge(labels, truth)
+    unflagged = table.loc[counted, "flags"].values == ""
+    peers = (watershed(sign * image, gap) for sign in (1, -1) for gap in (5, 10))
+    scores = {
+        "name": path.stem,
+        "light": np.median(image) > 100,
+        "F1": f1_score(labels, truth),
+        "peer": max(f1_score(peer, truth) for peer in peers) if options.peer else np.nan,
+        "true": wanted,
+        "unflagged": unflagged.sum(),
+        "right": (unflagged & real).sum(),
     }
-    print(f"\n{'objects':26}{'ours':>6}{'watershed':>11}")
-    for name, image in scenes.items():
-        layers = found_layers(measure(image, samples))
-        theirs = len(np.unique(segmentation.clear_border(watershed(image)))) - 1
-        print(f"{name:26}{layers.sizes['layer']:6}{theirs:11}", flush=True)
-        if "discs" in name:
-            print("  areas (707):", *np.nanmean(layers.area, axis=0).round().astype(int))
+    return scores, pd.DataFrame({"confidence": table.loc[counted, "confidence"], "real": real})
+
+
+def print_scores(name: str, images: pd.DataFrame) -> None:
+    right = images["right"].sum()
+    print(
+        f"{name:12}{len(images):7}{images['F1'].mean():7.3f}{images['F1'].sem():7.3f}"
+        f"{images['peer'].mean():6.2f}{right / images['unflagged'].sum():16.1%}"
+        f"{right / images['true'].sum():17.1%}",
+        flush=True,
+    )
+
+
+def finding_seconds(image: np.ndarray) -> float:
+    pixels, times = Pixels(image, None, None, (0, 0), "float32", ""), []
+    for _ in range(2):
+        start = time.process_time()
+        Sighting(pixels).objects()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def print_times(paths: list[Path]) -> None:
+    """Time the middle 512 x 512 of each image, which is repeated if it is smaller."""
+    images = [np.tile(read_pair(path)[0], (2, 2))[:512, :512] for path in paths]
+    seconds = [finding_seconds(image) for image in images]
+    print(f"\n512 x 512: median {np.median(seconds):.3f} s, slowest {max(seconds):.3f} s")
+    for copies in (2, 4):
+        large = np.tile(images[np.argmax(seconds)], (copies, copies))
+        print(f"the slowest, {copies**2} times over: {finding_seconds(large):.2f} s")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("--samples", type=int, default=200)
-    parser.add_argument("--zoom", type=float, default=1, help="rescale the scored images")
-    parser.add_argument("--invert", action="store_true", help="invert and transpose them")
+    parser.add_argument("--part", default="test", choices=("test", "validation"))
+    parser.add_argument("--objects", default="auto")
+    parser.add_argument("--samples", type=int, default=50)
+    parser.add_argument("--peer", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--time", action=argparse.BooleanOptionalAction, default=True)
     options = parser.parse_args()
 
-    print(f"{'F1':14}{'ours':>6}{'watershed':>11}{'stable':>8}")
-    particles = []
-    for mask in sorted(options.data.glob("particles/*_mask.png")):
-        name = mask.stem.removesuffix("_mask")
-        particles.append(score(name, (mask.with_stem(name), mask), options))
-    print_row("particles", np.mean(particles, axis=0))
-    images = options.data / "images"
-    score("nuclei", (images / "dsb2018_img2d.tif", images / "dsb2018_mask2d.tif"), options)
-    print_counts(options.data, options.samples)
+    print(f"{'':12} images     F1  error  peer  unflagged real  found unflagged")
+    everything, objects = [], []
+    for kind in KINDS:
+        paths = image_paths(options.data, kind, options.part)
+        paths = [path for path in paths if whole_labels(read_pair(path)[1]).size]
+        scores, rows = zip(*(score(path, options) for path in paths), strict=True)
+        images = pd.DataFrame(scores)
+        print_scores(kind, images)
+        if kind == "nuclei":
+            print_scores("  stained", images[images["light"]])
+        everything += paths
+        objects += rows
+    table = pd.concat(objects)
+    groups = table.groupby(pd.cut(table["confidence"], CONFIDENCE_BINS), observed=True)
+    print("\n", groups.mean().round(2).assign(objects=groups.size()))
+    if options.time:
+        print_times(everything[::3])
 
 
 if __name__ == "__main__":

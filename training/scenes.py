@@ -16,7 +16,7 @@ LOOKS = {
 }  # fmt: skip
 LAYOUTS = {"scattered": 0.34, "agglomerated": 0.36, "lattice": 0.1, "single": 0.1, "mixed": 0.1}
 SCENES = {"objects": 0.6, "clean": 0.12, "dish": 0.11, "tissue": 0.09, "empty": 0.08}
-LEAST_RADII = {"worm": 9, "star": 9, "rosette": 20, "ragged": 10}
+LEAST_RADII = {"worm": 9, "star": 9, "lobed": 9, "rosette": 20, "ragged": 10}
 SUBPIXEL_BITS = 4
 
 
@@ -212,8 +212,10 @@ def draw_tissue(rng: Generator, side: int) -> tuple[np.ndarray, np.ndarray]:
 
 def draw_clean(rng: Generator, side: int) -> tuple[np.ndarray, np.ndarray]:
     """Flat shapes on a flat ground, as in a photograph on a light box or a drawn phantom."""
-    shape = rng.choice(["disc", "disc", "disc", "worm", "worm", "rosette", "leaf", *SHAPES])
-    reach = {"worm": 5, "rod": 3, "leaf": 1.8, "rosette": 1.5, "star": 1.6}.get(shape, 1.2)
+    shape = rng.choice(
+        ["disc", "disc", "disc", "worm", "worm", "rosette", "leaf", "lobed", *SHAPES]
+    )
+    reach = {"worm": 5, "rod": 3, "leaf": 1.8, "rosette": 1.5, "star": 1.6}.get(shape, 1.3)
     largest = max(side * log_uniform(rng, 0.03, 0.46) / reach, LEAST_RADII.get(shape, 3))
     if shape in ("leaf", "rosette") and rng.random() < 0.6:
         largest = side * rng.uniform(0.3, 0.45) / reach

@@ -5,8 +5,8 @@ from numpy.random import Generator
 
 TURN = np.linspace(0, 2 * np.pi, 48, endpoint=False)
 SHAPES = {
-    "disc": 0.24, "ellipse": 0.12, "blob": 0.15, "polygon": 0.18, "rod": 0.08, "worm": 0.07,
-    "star": 0.02, "rosette": 0.03, "leaf": 0.04, "ragged": 0.07,
+    "disc": 0.24, "ellipse": 0.12, "blob": 0.12, "polygon": 0.18, "rod": 0.08, "worm": 0.07,
+    "star": 0.02, "lobed": 0.05, "rosette": 0.03, "leaf": 0.04, "ragged": 0.07,
 }  # fmt: skip
 
 
@@ -31,6 +31,8 @@ def outline(rng: Generator, shape: str, corners: int, stretch: float) -> np.ndar
         orders = np.arange(2, 9)[:, None]
         waves = rng.normal(0, 0.1 + 0.25 * stretch, (7, 1)) / orders**1.3
         return circle * np.exp((waves * np.cos(orders * TURN + rng.random((7, 1)) * 7)).sum(0))
+    if shape == "lobed":
+        return circle * (1 + rng.uniform(0.08, 0.33) * np.cos(rng.integers(2, 7) * TURN))
     if shape == "polygon":
         angles = (np.arange(corners) + rng.normal(0, 0.22 * stretch, corners)) / corners
         points = 1.15 * np.exp(2j * np.pi * angles)

@@ -1,4 +1,3 @@
-import runpy
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +7,8 @@ from object_scenes import detection, find, on_grid, outermost, recorded, stacked
 from scipy import ndimage
 from skimage import data
 
+from benchmarks.detection import measure
+from training.scoring import f1_score
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.images.phantoms import regular_polygon, render, smooth_shape
 from ucanny_hpc.study.prepare import prepare
@@ -95,6 +96,10 @@ def test_there_are_24_coins(coins):
     assert detection(coins)[outermost(coins)].min() > 0.5
 
 
+def test_edges_alone_find_the_24_coins_too():
+    assert outermost(find(data.coins(), objects="edges")).sum() == 24
+
+
 def test_pasting_the_chosen_settings_gives_the_same_samples(coins):
     again = prepare(data.coins(), type(coins.settings)(**coins.settings.to_dict()))
     assert again.automatic == ()
@@ -118,12 +123,11 @@ def test_a_relative_reference_threshold_is_not_read_as_absolute():
 
 
 @pytest.mark.skipif(not DATA.exists(), reason="needs the annotated nuclei")
-def test_real_nuclei_are_found_and_stable():
-    benchmark = runpy.run_path(str(ROOT / "benchmarks" / "detection.py"))
-    result = benchmark["measure"](tifffile.imread(DATA / "images" / "dsb2018_img2d.tif"), 200)
-    truth = tifffile.imread(DATA / "images" / "dsb2018_mask2d.tif")
-    assert benchmark["f1_score"](benchmark["found_labels"](result), truth) >= 0.82
-    assert (benchmark["found_layers"](result).detection >= 0.95).mean() >= 0.8
+@pytest.mark.parametrize("objects", ["auto", "edges"])
+def test_real_nuclei_are_found_and_stable(objects):
+    labels, table = measure(tifffile.imread(DATA / "images" / "dsb2018_img2d.tif"), 200, objects)
+    assert f1_score(labels, tifffile.imread(DATA / "images" / "dsb2018_mask2d.tif")) >= 0.82
+    assert (table.detection[table.detection >= 0.5] >= 0.95).mean() >= 0.8
 
 
 def test_polygons_among_scratches_are_not_blurred_into_discs():
@@ -133,7 +137,7 @@ def test_polygons_among_scratches_are_not_blurred_into_discs():
     for row in (5, 105, 205, 305):
         fading = np.exp(-np.arange(len(image) - row) / 12)[:, np.newaxis]
         image[row:] += 30 * fading * np.sin(np.arange(size[1]) / 20) ** 2
-    study = find(recorded(image))
+    study = find(recorded(image), objects="edges")
     assert study.settings.texture > 0
     assert outermost(study).sum() == 16
     assert study.settings.sigma.median < 2.5

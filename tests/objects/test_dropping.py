@@ -27,7 +27,9 @@ def test_background_divided_by_an_object_is_no_cut_object():
 
 def test_small_regions_are_counted():
     size, shapes = on_grid([5, 6, 14, 16], 44)
-    reference = find(recorded(render(size, shapes, 1)), min_area=200).reference
+    reference = find(
+        recorded(render(size, shapes, 1)), min_area=200, objects="edges-once"
+    ).reference
     assert reference.layer_count == 2
     assert reference.dropped == {"min_area": 2, "faint": 0, "gap": 0, "field": 0}
 
@@ -44,7 +46,7 @@ def test_an_outline_that_is_mostly_weak_is_counted_as_faint():
 
 def test_the_margin_of_a_figure_does_not_enclose_its_objects():
     size, shapes = on_grid([12] * 12, 50)
-    study = find(recorded(np.pad(render(size, shapes, 1), 5, constant_values=100)))
+    study = find(recorded(np.pad(render(size, shapes, 1), 5, constant_values=100)), objects="edges")
     assert outermost(study).sum() == 12
     assert study.reference.dropped["field"] == 1
 

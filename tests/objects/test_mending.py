@@ -39,7 +39,7 @@ def test_three_touching_discs_are_three_layers_and_their_gap_is_none(contrast, t
 
 @pytest.mark.parametrize("count", [4, 6, 8, 12])
 def test_the_gap_in_a_ring_of_objects_is_dropped_and_counted(count):
-    study = find(recorded(touching_discs(count, 11)))
+    study = find(recorded(touching_discs(count, 11)), objects="edges")
     assert study.reference.layer_count == count
     assert study.reference.dropped["gap"] == 1
     assert set(Trials(study).run(0, 20)["object_count"]) == {count}

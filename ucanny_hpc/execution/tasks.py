@@ -142,6 +142,9 @@ def _describe_choices(study: Study) -> Iterator[str]:
         yield f"No pixel size ({study.pixel_size_source}), so areas are in pixels."
     else:
         yield f"Pixel size: {settings.pixel_size} ({study.pixel_size_source})."
+        if "min_area" in study.automatic and settings.min_area:
+            floor = float(settings.min_area) * settings.pixel_size.area
+            yield f"Size floor: objects under {floor:.3g} {study.area_units} are left out."
     yield from settings.remarks()
     if study.automatic:
         lines = settings.to_toml().splitlines()

@@ -1,4 +1,4 @@
-"""Tries settings on the unperturbed image, and rates what they find."""
+"""Tries settings on an image, and describes what they find."""
 
 import functools
 import math
@@ -14,6 +14,7 @@ from ucanny_hpc.finding.pipeline import Pipeline
 from ucanny_hpc.images.pixels import Pixels
 from ucanny_hpc.outlines.ridges import edge_variances
 from ucanny_hpc.regions.objects import FAINT, SMALL
+from ucanny_hpc.regions.painting import paint
 from ucanny_hpc.sampling.pixel_noise import UNPERTURBED
 from ucanny_hpc.settings.noise_model import measured_noise
 from ucanny_hpc.settings.settings import Settings
@@ -30,8 +31,6 @@ class Outcome:
     sigma: float
     low: float
     high: float
-    size: np.ndarray  # in original pixels
-    roundness: np.ndarray
     flux: np.ndarray
     strength: np.ndarray
     edge_variance: np.ndarray  # in original pixels
@@ -115,11 +114,16 @@ class Candidates:
         coarse = mask[::step, ::step]
         return some[..., coarse] if coarse.any() else image[..., mask]
 
-    def attempt(
-        self, low: float, high: float, blur: float = 1, sample: int = UNPERTURBED
-    ) -> Outcome:
+    def objects(self, low: float, high: float, sample: int) -> tuple[np.ndarray, int]:
+        """Return an image of one noisy sample's objects, and how many there are."""
         pipeline = self._pipeline
-        work = pipeline.segment(pipeline.edge_draw(sample, blur * self.sigma, low, high))
+        work = pipeline.segment(pipeline.edge_draw(sample, self.sigma, low, high))
+        owners = work.segments.owner[: work.segments.total[0]]
+        return paint(pipeline.grid, work.segments, owners), len(np.unique(owners[owners > 0]))
+
+    def attempt(self, low: float, high: float) -> Outcome:
+        pipeline = self._pipeline
+        work = pipeline.segment(pipeline.edge_draw(UNPERTURBED, self.sigma, low, high))
         regions, shapes, count = work.regions, work.shapes, work.regions.total[0] + 1
         outermost = np.flatnonzero(regions.kept[:count] & (regions.parent[:count] == 0))
         edges, closed = work.planes.edges.view(np.uint64), work.planes.closed.view(np.uint64)
@@ -127,8 +131,6 @@ class Candidates:
             self.sigma,
             low,
             high,
-            shapes.size[outermost].astype(np.float64) * pipeline.rebin**2,
-            shapes.roundness[outermost],
             shapes.flux[outermost],
             shapes.strength[outermost] / pipeline.gradient_unit,
             edge_variances(work.outlines, work.peaks, outermost) * pipeline.rebin**2,

@@ -129,7 +129,8 @@ def _agreement(scales: list[Scale]) -> np.ndarray:
             seen[one][other, 0] = seen[other][one, 0] = 1
             if all(counts := [len(scale.boxes) for scale in pair]):
                 shape = min((scale.labels.shape for scale in pair), key=math.prod)
-                shared = shared_pixels(*(resampled(s.labels, shape) for s in pair), *counts)
+                ours, theirs = (resampled(scale.labels, shape) for scale in pair)
+                shared = shared_pixels(ours, theirs, *counts)
                 seen[one][other, 1:] = _compare(shared, pair[1].sharpness)
                 seen[other][one, 1:] = _compare(shared.T, pair[0].sharpness)
     features = []

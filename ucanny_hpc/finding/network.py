@@ -13,7 +13,7 @@ from ucanny_hpc.images.pixels import Pixels
 
 LEAST_CONFIDENCE = 0.45  # F1 gains from an object whose chance is over half of F1
 _MOST_TAKEN = 0.3  # a proposal with more of its pixels in better ones is their rival
-_FEWEST_CONTENTS = 4  # with as many objects inside it, a proposal is their dish
+FEWEST_CONTENTS = 4  # with as many objects inside it, a proposal is their dish
 _MOST_HOLES = 0.3  # of an object's area. With more, it is a shell, and solid.
 _WHOLE_SILHOUETTE = 0.85  # IoU
 
@@ -24,11 +24,28 @@ class Found:
     confidence: np.ndarray  # entry k is the chance that object k + 1 is real
 
 
-def find_objects(pixels: Pixels) -> Found:
-    proposals = propose(grey(pixels))
-    found = choose(proposals, *rate(proposals))
-    labels = pierced(found.labels, proposals.silhouettes)
-    return renumbered(labels if pixels.mask is None else labels * pixels.mask, found.confidence)
+class Sighting:
+    """All that the network proposes in an image, rated."""
+
+    def __init__(self, pixels: Pixels) -> None:
+        self._mask, self._proposals = pixels.mask, propose(grey(pixels))
+        self._ratings = rate(self._proposals)
+
+    def objects(self, least: float = LEAST_CONFIDENCE) -> Found:
+        found = choose(self._proposals, *self._ratings, least)
+        labels = pierced(found.labels, self._proposals.silhouettes)
+        labels = labels if self._mask is None else labels * self._mask
+        return _in_reading_order(labels, found.confidence)
+
+
+def _in_reading_order(labels: np.ndarray, confidence: np.ndarray) -> Found:
+    starts = labels[np.diff(labels, axis=1, prepend=0) != 0]
+    present, first = np.unique(starts[starts > 0], return_index=True)
+    order = present[np.argsort(first)]
+    numbers = np.zeros(len(confidence) + 1, np.int32)
+    numbers[order] = np.arange(1, len(order) + 1)
+    # The last digits depend on the processor.
+    return Found(numbers.take(labels), confidence[order - 1].round(3))
 
 
 def pierced(labels: np.ndarray, silhouettes: Silhouettes) -> np.ndarray:
@@ -43,7 +60,12 @@ def pierced(labels: np.ndarray, silhouettes: Silhouettes) -> np.ndarray:
 
 def grey(pixels: Pixels) -> np.ndarray:
     """Return the image in one channel, blank where it is masked."""
-    image = pixels.image.mean(axis=0) if pixels.image.ndim == 3 else pixels.image
+    image = pixels.image
+    if image.ndim == 3:
+        # The first principal component, so that objects which differ only in hue are seen.
+        colours = image.reshape(len(image), -1) if pixels.mask is None else image[:, pixels.mask]
+        axis = np.linalg.eigh(np.cov(colours[:, :: colours.size // 2**18 | 1])).eigenvectors[:, -1]
+        image = np.tensordot(axis if axis.sum() > 0 else -axis, image, 1)
     if pixels.mask is None:
         return image
     return np.where(pixels.mask, image, np.median(image[pixels.mask]))
@@ -118,7 +140,7 @@ def _claim(
                     taken += 1
                     met[other] += 1
                     contents += met[other] == areas[other]
-    if taken < _MOST_TAKEN * area and contents < _FEWEST_CONTENTS:
+    if taken < _MOST_TAKEN * area and contents < FEWEST_CONTENTS:
         for y in rows:
             for x in columns:
                 other = labels[y, x]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ucanny_hpc.finding.confidence import rate
-from ucanny_hpc.finding.network import Found, choose, grey
+from ucanny_hpc.finding.network import Found, choose, grey, renumbered
 from ucanny_hpc.finding.pyramid import propose
 from ucanny_hpc.images.pixels import Pixels
 
@@ -16,8 +16,8 @@ _LEAST_CONFIDENCE = 0.02  # the user says that an object is there, so a faint hi
 Window = tuple[slice, slice]
 
 
-def find_at(pixels: Pixels, places: Sequence[tuple[int, int]]) -> Found:
-    """Label k + 1 is the object at `places[k]`. It is absent if there is none, or none new.
+def find_at(pixels: Pixels, places: Sequence[tuple[int, int]]) -> tuple[Found, np.ndarray]:
+    """Return the objects, and for each the number, from 1, of the first place that is in it.
 
     Ever wider windows are searched. Each has its own range of grey levels and its own company of
     objects, so one that is faint or unusual in the whole image stands out in some window.
@@ -34,7 +34,8 @@ def find_at(pixels: Pixels, places: Sequence[tuple[int, int]]) -> Found:
                 break
         confidence[index], inside, window = max(views, key=lambda view: view[0])
         labels[window][inside & (labels[window] == 0)] = index + 1
-    return Found(labels if pixels.mask is None else labels * pixels.mask, confidence)
+    labels = labels if pixels.mask is None else labels * pixels.mask
+    return renumbered(labels, confidence.round(3)), np.unique(labels[labels > 0])
 
 
 def _windows(place: tuple[int, int], shape: tuple[int, int]) -> Iterator[Window]:

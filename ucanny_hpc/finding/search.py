@@ -2,9 +2,10 @@
 
 The least blur that the noise allows gives the best areas. If at that blur the image is *plain*,
 with a clear step between its noise and edges that all close, every region is taken as it is.
-Otherwise blurs and thresholds are tried in turn, and those that find the best objects win.
+Otherwise blurs and thresholds are tried in turn, and those that find the network's objects win.
 """
 
+import functools
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -13,7 +14,8 @@ import numpy as np
 
 from ucanny_hpc.edges.filters import EVOLVED
 from ucanny_hpc.finding.candidates import Candidates, Outcome
-from ucanny_hpc.finding.rating import counted_sizes, rate, smallest_object
+from ucanny_hpc.finding.network import Sighting
+from ucanny_hpc.finding.overlaps import best_overlaps
 from ucanny_hpc.images.pixels import Pixels
 from ucanny_hpc.settings.inputs import reference_values
 from ucanny_hpc.settings.limits import MAX_SIGMA
@@ -22,9 +24,10 @@ from ucanny_hpc.settings.values import is_auto, rounded
 
 RANGE = 0.15  # either side of the chosen blur and thresholds
 LOW_OVER_HIGH = 1 / 3
-_FINALISTS = 4  # thresholds at each blur that are tried on noisy samples too
 _PLAIN_LOW_OVER_HIGH = 1 / 2  # a plain image has no weak stretches to follow, only noise
 _TEXTURE = 0.9
+_STARK = 1 / 15
+_SMALL = 0.25  # of the typical object's area
 _LEAST_SIGMA, _MOST_PLAIN_SIGMA = 1.2, 2.3
 _SIGMA_STEP, _THRESHOLD_STEP, _MOST_THRESHOLDS = math.sqrt(2), 1.35, 12
 # In SD of the gradient's noise: a high threshold that noise seldom passes, and one that it seldom
@@ -40,7 +43,6 @@ class Choice(NamedTuple):
     high: float
     texture: float
     min_area: float
-    plain: bool = False
 
 
 def fill(settings: Settings, **chosen: Any) -> Settings:
@@ -51,6 +53,11 @@ def fill(settings: Settings, **chosen: Any) -> Settings:
 def bridge_for(sigma: float) -> int:
     """Blur, ours and that of the optics, opens a gap a few SD long wherever edges meet."""
     return min(round(4 * sigma) + 6, 1000)
+
+
+def speck_area(sigma: float, settings: Settings) -> float:
+    """A little more than the area that the blur gives a single pixel."""
+    return 5 * (sigma**2 + settings.rebin**2)
 
 
 class Search:
@@ -64,53 +71,85 @@ class Search:
             fill(settings, sigma=least, low=0, high=0)
         )
 
+    def plain(self) -> Choice | None:
+        first = self._first
+        if not (plain := self._if_plain(first)):
+            return None
+        if self._free_sigma and self._free_thresholds:
+            typical = first.typical_edge / _TYPICAL_EDGE / _softness(plain)
+            second = self._blur_for(first, min(typical, plain.strength.min() / _FAINTEST_EDGE))
+            better = None if second is first else self._if_plain(second)
+            plain = better if better and better.layers == plain.layers else plain
+        return Choice(plain.sigma, plain.low, plain.high, 0, self._speck(plain.sigma))
+
+    def is_stark(self, choice: Choice) -> bool:
+        """Whether the edges are all of a kind, where smooth shading would pass a low threshold."""
+        return choice.high > _STARK * self._first.strong_edge
+
     def choose(self) -> Choice:
-        first = self._at(self._sigma, plain=True)
-        if self._free_sigma:
-            first = self._blur_for(first, first.typical_edge / _TYPICAL_EDGE)
-        if plain := self._if_plain(first):
-            if self._free_sigma and self._free_thresholds:
-                typical = first.typical_edge / _TYPICAL_EDGE / _softness(plain)
-                second = self._blur_for(first, min(typical, plain.strength.min() / _FAINTEST_EDGE))
-                better = None if second is first else self._if_plain(second)
-                plain = better if better and better.layers == plain.layers else plain
-            return Choice(plain.sigma, plain.low, plain.high, 0, self._speck(plain.sigma), True)
-        if best := self._best(first.sigma):
-            smallest = smallest_object(
-                best, math.prod(self._pixels.shape) * self._settings.rebin**2
-            )
-            min_area = max(self._speck(best.sigma), smallest)
-            return Choice(best.sigma, best.low, best.high, _TEXTURE, min_area)
+        if plain := self.plain():
+            return plain
+        first, wanted = self._first, Sighting(self._pixels).objects().labels
         high = _CLEAR_OF_NOISE * max(first.noise, first.quiet)
-        return Choice(first.sigma, LOW_OVER_HIGH * high, high, 0, self._speck(first.sigma))
+        best = Choice(first.sigma, LOW_OVER_HIGH * high, high, 0, self._speck(first.sigma))
+        return max([(0.0, best), *self._rated_choices(wanted)], key=lambda rated: rated[0])[1]
+
+    @functools.cached_property
+    def _first(self) -> Candidates:
+        least = self._at(self._sigma)
+        return (
+            self._blur_for(least, least.typical_edge / _TYPICAL_EDGE) if self._free_sigma else least
+        )
+
+    def _rated_choices(self, wanted: np.ndarray) -> Iterator[tuple[float, Choice]]:
+        """Rate each choice by its overlaps with the wanted objects, at both ends of its range."""
+        if not (areas := np.bincount(wanted.ravel())[1:] * self._settings.rebin**2).size:
+            return
+        sigma, widest = self._first.sigma, min(math.sqrt(np.median(areas)) / 8, MAX_SIGMA / 2)
+        while True:
+            least = max(self._speck(sigma), min(_SMALL * np.median(areas), areas.min() / 2))
+            candidates, lowest = self._at(sigma, least), 0.0
+            if self._free_thresholds:
+                lowest = max(_ABOVE_NOISE * candidates.quiet, candidates.strong_edge / 100)
+            for low, high in self._thresholds(candidates, lowest, LOW_OVER_HIGH):
+                rating = 0.0
+                for sample, factor in enumerate((1 - RANGE, 1 + RANGE)):
+                    level = factor if self._free_thresholds else 1
+                    found, count = candidates.objects(level * low, level * high, sample)
+                    overlaps = best_overlaps(wanted, found)[0]
+                    rating += overlaps[overlaps > 0.5].sum() / (count + len(areas))
+                # Between equals, blur least.
+                yield rating * sigma**-0.1, Choice(sigma, low, high, _TEXTURE, least)
+            if not self._free_sigma or (sigma := rounded(sigma * _SIGMA_STEP)) > widest:
+                return
 
     def _speck(self, sigma: float) -> float:
-        """A little more than the area that the blur gives a single pixel."""
-        return 5 * (sigma**2 + self._settings.rebin**2)
+        return speck_area(sigma, self._settings)
 
-    def _at(self, sigma: float, *, plain: bool) -> Candidates:
-        # An image is plain or not whatever size the user wants, but the search heeds that size.
-        settings = self._settings.replace(min_area="auto") if plain else self._settings
-        rules = {"bridge": bridge_for(sigma), "min_area": self._speck(sigma)}
-        return Candidates(
-            self._pixels, fill(settings, texture=0 if plain else _TEXTURE, **rules), sigma
-        )
+    def _at(self, sigma: float, min_area: float | None = None) -> Candidates:
+        """With no `min_area`, as a plain image: it is one or not whatever size the user wants."""
+        settings = self._settings if min_area else self._settings.replace(min_area="auto")
+        rules = {"bridge": bridge_for(sigma), "min_area": min_area or self._speck(sigma)}
+        settings = fill(settings, texture=_TEXTURE if min_area else 0, **rules)
+        return Candidates(self._pixels, settings, sigma)
 
     def _blur_for(self, candidates: Candidates, tolerable_noise: float) -> Candidates:
         """Blur more if there is too much noise. Edges gain on it about as fast as sigma grows."""
         wanted = candidates.sigma * candidates.noise / max(tolerable_noise, 1e-300)
         most = self._sigma * _MOST_PLAIN_SIGMA / _LEAST_SIGMA
         sigma = rounded(min(wanted, most * (1.25 if self._settings.filter in EVOLVED else 1)))
-        return self._at(sigma, plain=True) if sigma > 1.05 * candidates.sigma else candidates
+        return self._at(sigma) if sigma > 1.05 * candidates.sigma else candidates
 
-    def _attempts(self, candidates: Candidates, lowest: float, ratio: float) -> Iterator[Outcome]:
-        """Try rising high thresholds, up to the strongest edges."""
+    def _thresholds(
+        self, candidates: Candidates, lowest: float, ratio: float
+    ) -> Iterator[tuple[float, float]]:
+        """Yield rising low and high thresholds, up to the strongest edges."""
         if not self._free_thresholds:
-            yield candidates.attempt(self._low, self._high)
+            yield self._low, self._high
         elif 0 < lowest < (highest := candidates.strong_edge):
             step = max(_THRESHOLD_STEP, (highest / lowest) ** (1 / _MOST_THRESHOLDS))
             for rung in range(math.ceil(math.log(highest / lowest, step))):
-                yield candidates.attempt(ratio * lowest * step**rung, lowest * step**rung)
+                yield ratio * lowest * step**rung, lowest * step**rung
 
     def _if_plain(self, candidates: Candidates) -> Outcome | None:
         """Return the outcome of thresholds well above the noise and well below every edge."""
@@ -118,7 +157,8 @@ class Search:
         if self._free_thresholds:
             edge = candidates.typical_edge
             lowest = max(min(_CLEAR_OF_NOISE * candidates.noise, edge / 2), edge / 25)
-        attempts = self._attempts(candidates, lowest, _PLAIN_LOW_OVER_HIGH)
+        pairs = self._thresholds(candidates, lowest, _PLAIN_LOW_OVER_HIGH)
+        attempts = (candidates.attempt(*pair) for pair in pairs)
         first = next(attempts, None)
         if first is None or not _is_clean(first, candidates):
             return None
@@ -132,57 +172,7 @@ class Search:
                 same = [outcome]  # in a large image, noise passes the lowest threshold somewhere
             else:
                 break
-        if len(same) < 2 or (self._free_sigma and self._hides_objects(first)):
-            return None
-        return same[max(len(same) - 3, (len(same) - 1) // 2)]
-
-    def _hides_objects(self, plain: Outcome) -> bool:
-        """Whether more blur brings many more out of the noise, as when only a label was plain."""
-        blurred = self._at(min(2.5 * plain.sigma, MAX_SIGMA), plain=False)
-        lowest = _ABOVE_NOISE * max(min(blurred.quiet, blurred.noise), blurred.typical_edge / 100)
-        outcome = next(self._attempts(blurred, lowest, LOW_OVER_HIGH), None)
-        return outcome is not None and len(outcome.size) > 1.5 * len(plain.size) + 2
-
-    def _best(self, sigma: float) -> Outcome | None:
-        """Try blurs up to 4 times the least, and on while that helps. None if nothing convinces."""
-        side = min(self._pixels.shape) * self._settings.rebin
-        best, best_rating = None, 0.0
-        while True:
-            candidates, lowest = self._at(sigma, plain=False), 0.0
-            if self._free_thresholds:
-                lowest = max(_ABOVE_NOISE * candidates.quiet, candidates.strong_edge / 100)
-            outcomes = list(self._attempts(candidates, lowest, LOW_OVER_HIGH))
-            for outcome in sorted(outcomes, key=rate, reverse=True)[:_FINALISTS]:
-                weight = sigma**-0.1  # between equals, blur least
-                if weight * rate(outcome) > best_rating and not _only_rounds(outcome, best):
-                    rating = weight * self._rate_over_range(candidates, outcome)
-                    if rating > best_rating:
-                        best, best_rating = outcome, rating
-            if best and best.sigma < sigma and sigma > 4 * self._sigma:
-                return best
-            sigma = rounded(sigma * _SIGMA_STEP)
-            if not self._free_sigma or sigma > min(side / 40, MAX_SIGMA / 2):
-                return best
-
-    def _rate_over_range(self, candidates: Candidates, outcome: Outcome) -> float:
-        """Rate settings also by noisy samples from both ends of the range that they will get."""
-        ratings = [rate(outcome)]
-        for sample, factor in enumerate((1 - RANGE, 1 + RANGE)):
-            blur, level = (
-                factor if free else 1 for free in (self._free_sigma, self._free_thresholds)
-            )
-            ratings.append(
-                rate(candidates.attempt(level * outcome.low, level * outcome.high, blur, sample))
-            )
-        return min(ratings[0], sum(ratings) / len(ratings))
-
-
-def _only_rounds(outcome: Outcome, best: Outcome | None) -> bool:
-    """Whether more blur found the same objects, and would win only by rounding their corners."""
-    if best is None or outcome.sigma < 1.5 * best.sigma:
-        return False
-    ours, theirs = counted_sizes(outcome), counted_sizes(best)
-    return len(ours) == len(theirs) and math.isclose(ours.sum(), theirs.sum(), rel_tol=0.1)
+        return same[max(len(same) - 3, (len(same) - 1) // 2)] if len(same) > 1 else None
 
 
 def _softness(outcome: Outcome) -> float:

@@ -17,6 +17,9 @@ from ucanny_hpc.stats.reduction import BLOCK_VALUES, Columns, describe, slices
 
 RELIABLE_DETECTION = 0.95
 MOSTLY_BRIDGED = 0.7
+CONFIDENT = 0.75
+IMPRECISE = 0.2  # u over the area
+DOUBTED_IMAGE = 1 / 3  # of its objects are doubtful
 JUDGED = ("area", 0.95, "symmetric")  # what `digits` waits for
 
 _UNRELIABLE = f"detected in under {RELIABLE_DETECTION:.0%} of samples, mostly because"
@@ -28,6 +31,8 @@ FLAGS = {
     "splits": f"{_UNRELIABLE} it splits into parts",
     "no_edge": "most of its outline has no edge under it, so it is as it was given",
     "saturated": "its edge is clipped, so the boundary was extrapolated",
+    "doubtful": f"its confidence is under {CONFIDENT}, so it may be no object, a part, or several",
+    "imprecise": f"its area's u is over {IMPRECISE:.0%} of that area",
     "few": "too few samples gave a value for there to be an interval",
     "unsettled": "more samples would be needed for the digits that were asked",
 }
@@ -82,12 +87,18 @@ def summarise(
     rates = status_rates(samples)
     flags, verdict = _flags(samples.per_layer("cut") == 1, rates, columns["lower"]), list[str]()
     if "contact" in data:
-        unseen = (samples.per_layer("contact") > MOSTLY_BRIDGED) & (flags != "cut")
-        flags = np.where(unseen, np.strings.lstrip(flags + " no_edge"), flags)
-        clipped = (samples.per_layer("saturated") == 1) & (flags != "cut")
-        flags = np.where(clipped, np.strings.lstrip(flags + " saturated"), flags)
+        whole, doubtful = flags != "cut", samples.per_layer("confidence") < CONFIDENT
+        for flag, raised in {
+            "no_edge": samples.per_layer("contact") > MOSTLY_BRIDGED,
+            "saturated": samples.per_layer("saturated") == 1,
+            "doubtful": doubtful,
+            "imprecise": _is_imprecise(samples, columns if measure == "area" else None),
+        }.items():
+            flags = np.where(raised & whole, np.strings.lstrip(flags + f" {flag}"), flags)
+        verdict += _doubt(doubtful[whole])
     if (measure, coverage, interval) == JUDGED:
-        unsettled, verdict = judge(samples, columns)
+        unsettled, settling = judge(samples, columns)
+        verdict += settling
         flags = np.where(unsettled, np.strings.lstrip(flags + " unsettled"), flags)
     columns |= {
         "parent_layer": samples.per_layer("parent_layer").astype(np.int64),
@@ -112,6 +123,23 @@ def summarise(
     summary.attrs["notes"] += verdict
     _add_obsarray_attributes(summary)
     return summary
+
+
+def _is_imprecise(samples: Samples, area: Columns | None) -> np.ndarray:
+    if area is None:
+        read = Measure(samples, "area").read
+        area = describe(read, samples.layers.size, samples.batch, coverage=0.95, interval=JUDGED[2])
+    return area["u"] > IMPRECISE * area["estimate"]
+
+
+def _doubt(doubtful: np.ndarray) -> list[str]:
+    if doubtful.sum() <= DOUBTED_IMAGE * doubtful.size:
+        return []
+    return [
+        f"This image is in doubt: {doubtful.sum():,} of its {doubtful.size:,} objects may be "
+        "wrong, and others may be missing. Look at `ucanny preview`. Then crop or mask what is "
+        "not specimen, set min_area, name objects with points, or give your own as objects."
+    ]
 
 
 def status_rates(samples: Samples) -> dict[Status, np.ndarray]:
@@ -173,8 +201,8 @@ def _notes(samples: Samples, coverage: float) -> list[str]:
     notes = missing_note(samples)
     if not samples.layers.size:
         notes.append(
-            "No layers: the reference has no closed outline. `ucanny preview` shows each stage "
-            "of Canny, and so where the outlines were lost."
+            "No layers: no object was found. `ucanny preview` shows each stage. To measure one "
+            "that you can see, give its place as points."
         )
     elif samples.count < (fewest := fewest_samples(coverage)):
         notes.append(

@@ -15,7 +15,7 @@ CLOSING = (
 )
 GRADIENT = ("sigma", "reference_sigma", "kernel_size", "filter", "colour")
 # The words that `objects` takes. Anything else is the user's own objects.
-SOURCES = ("auto", "edges", "edges-once")
+SOURCES = ("auto", "network", "edges", "edges-once")
 
 
 class Method(NamedTuple):

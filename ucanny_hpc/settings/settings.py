@@ -16,6 +16,7 @@ from ucanny_hpc.parsing import fold, match_keys, to_fraction
 from ucanny_hpc.sampling.distributions import Distribution
 from ucanny_hpc.settings import limits, methods
 from ucanny_hpc.settings.methods import THRESHOLDS
+from ucanny_hpc.settings.points import Points
 from ucanny_hpc.settings.segmenter import Segmenter
 from ucanny_hpc.settings.typed import Typed
 from ucanny_hpc.settings.values import (
@@ -107,9 +108,12 @@ class Settings(Typed):
     )
     objects: Annotated[str | Path | Array, read_as(objects_value)] = _setting(
         "auto",
-        "Which objects there are: edges (found anew in every sample), edges-once (found once, then "
-        "traced), or a label image, a mask, ImageJ ROIs or GeoJSON. In a sweep, * in its name "
-        "stands for each image's.",
+        "Which objects there are: network, edges (found anew in every sample), edges-once (found "
+        "once, then traced), or a label image, a mask, ImageJ ROIs or GeoJSON. In a sweep, * in "
+        "its name stands for each image's.",
+    )
+    points: Annotated[Points | None, read_as(Points.parse, "none")] = _setting(
+        None, "Measure only the objects at these places, as 'row,column; row,column' in pixels."
     )
     measures: Annotated[str, read_as(measure_names)] = _setting(
         "all", "Which measures to compute, such as area or 'feret_min, feret_max'."
@@ -288,6 +292,9 @@ class Settings(Typed):
             raise InputError(
                 "a segmenter finds its own objects. Give objects or segmenter, not both"
             )
+        by_network = not (self.segmenter or self.has_own_objects or "edges" in str(self.objects))
+        if self.points and not by_network:
+            raise InputError("points are looked up by the network. Give no objects or segmenter")
         return self
 
     @property
@@ -299,7 +306,7 @@ class Settings(Typed):
         """How samples are taken. A store of format 1 has no `objects`, and means edges."""
         if self.segmenter:
             return methods.SEGMENTER
-        if self.has_own_objects:
+        if self.has_own_objects or self.objects == "network":
             return methods.GUIDED
         return methods.EDGES_ONCE if self.objects == "edges-once" else methods.EDGES
 

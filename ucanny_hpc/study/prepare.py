@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 
 from ucanny_hpc.errors import InputError
-from ucanny_hpc.finding.automatic import imply_objects, resolve_detection, resolve_tracing
-from ucanny_hpc.finding.canny import guides_from_edges
+from ucanny_hpc.finding.automatic import imply_objects, resolve_tracing
 from ucanny_hpc.finding.outlining import trace_reference
 from ucanny_hpc.finding.search import fill
 from ucanny_hpc.finding.segmented import find_segmenter_reference
+from ucanny_hpc.finding.sources import find_guides
 from ucanny_hpc.finding.user_objects import read_guides
 from ucanny_hpc.images.pixels import Pixels
 from ucanny_hpc.images.selection import Selection, select
-from ucanny_hpc.settings.methods import EDGES
 from ucanny_hpc.settings.noise_model import resolve_noise
 from ucanny_hpc.settings.segmenter_code import load_code
 from ucanny_hpc.settings.settings import Settings
@@ -40,9 +39,7 @@ def prepare(source: Any, settings: Settings) -> Study:
         resolved = resolve_tracing(pixels, resolved, guides)
         reference = trace_reference(pixels, resolved, guides)
     else:
-        resolved = resolve_detection(pixels, resolved)
-        guides, labels = guides_from_edges(pixels, resolved)
-        labels_to_match = labels if resolved.method is EDGES else None
+        resolved, guides, labels_to_match = find_guides(pixels, resolved)
         reference = trace_reference(pixels, resolved, guides, labels_to_match)
     before, after = calibrated.identity(), resolved.identity()
     return Study(

@@ -11,7 +11,7 @@ from ucanny_hpc.display.tables import edge_remark
 from ucanny_hpc.outlines import table
 from ucanny_hpc.results.shapes import extent
 from ucanny_hpc.sampling.distributions import Distribution
-from ucanny_hpc.settings.methods import SEGMENTER
+from ucanny_hpc.settings.methods import GUIDED, SEGMENTER
 from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.settings.sweep import SHARED
 from ucanny_hpc.settings.values import PoissonNoise
@@ -173,9 +173,10 @@ def _segmentation(settings: Settings) -> str:
     if segmenter := plain.get("segmenter"):
         return f"Regions were found by the function {segmenter}."
     colour = " of the CIELAB colour image" * settings.in_colour
-    if settings.has_own_objects:
+    if settings.method is GUIDED:
+        origin = "supplied" if settings.has_own_objects else "found by ucanny_hpc's U-Net"
         return (
-            f"Rough outlines of the objects were supplied. The gradient{colour} was taken with "
+            f"Rough outlines of the objects were {origin}. The gradient{colour} was taken with "
             f"{FILTERS[settings.filter]}, and the blur's width in pixels was "
             f"{_drawn(settings.sigma)}."
         )
