@@ -32,6 +32,7 @@ from ucanny_hpc.finding.overlaps import best_overlaps, resampled
 from ucanny_hpc.finding.pyramid import Proposals, Scale, propose
 
 HIDDEN = 32
+JITTER = 0.25  # in SD of each feature, so that the fit does not know single images
 DRAWN_SCENES, CLEAN_SCENES = 250, 400
 VALIDATION_COPIES = 3
 SHARES = {"validation": 2, "copy": 1.5, "train": 1, "drawn": 0.6, "clean": 1}  # of an image
@@ -59,6 +60,17 @@ def drawn(rng: np.random.Generator) -> Pair:
     return clutter.add_noise(rng, image, log_uniform(rng, 0.002, 0.04)), labels
 
 
+def pierced(rng: np.random.Generator, image: np.ndarray, labels: np.ndarray) -> Pair:
+    """Let the ground show through the objects, in holes as plain as objects themselves."""
+    depth = cv2.distanceTransform((labels > 0).view(np.uint8), cv2.DIST_L2, 5)
+    holes, deep = np.zeros_like(image), np.argwhere(depth > max(0.5 * depth.max(), 6))
+    for y, x in rng.choice(deep, rng.integers(2, 12)) if len(deep) else []:
+        radius = int(depth[y, x] * rng.uniform(0.08, 0.4)) + 1
+        cv2.circle(holes, (int(x), int(y)), radius, 1.0, -1)
+    ground = rng.choice(image[labels == 0], image.shape)
+    return image + clutter.blurred(holes, 0.8) * (ground - image), labels
+
+
 def pairs(data: Path) -> Iterator[tuple[str, int, Pair]]:
     rng = np.random.default_rng(2**32)  # training's seeds are its step counts
     for kind in KINDS:
@@ -72,6 +84,19 @@ def pairs(data: Path) -> Iterator[tuple[str, int, Pair]]:
         yield "drawn", -1, drawn(rng)
     for _ in range(CLEAN_SCENES):
         yield "clean", -1, draw_clean(rng, int(rng.choice([128, 192, 256, 320])))
+    for _ in range(CLEAN_SCENES // 8):
+        image, labels = draw_scene(rng, int(rng.choice([192, 256, 320])), "empty")
+        image = rng.random() + log_uniform(rng, 0.03, 1) * (normalised(image) - 0.5)
+        clutter.add_lettering(rng, image, labels)
+        yield "clean", -1, (image, labels)
+        yield "clean", -1, pierced(rng, *draw_clean(rng, int(rng.choice([192, 256, 320]))))
+        yield "clean", -1, pierced(rng, *draw_clean(rng, int(rng.choice([192, 256, 320]))))
+        for side in rng.choice([32, 48, 64], 1).tolist() + rng.choice([96, 160, 256], 2).tolist():
+            yield "clean", -1, draw_scene(rng, side, "blocks")
+        image, labels = draw_clean(rng, int(rng.choice([192, 256])))
+        for _ in range(2):
+            clutter.add_scratches(rng, image, rng.choice([-1, 1, 1]))
+        yield "clean", -1, (image, labels)
 
 
 class Example(NamedTuple):
@@ -119,13 +144,13 @@ def fit(cases: list[Example], features: list[np.ndarray]) -> Perceptron:
     torch.manual_seed(0)
     first, second = torch.nn.Linear(len(mean), HIDDEN), torch.nn.Linear(HIDDEN, 2)
     model = torch.nn.Sequential(first, torch.nn.Tanh(), second)
-    steps = 3000
-    optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.15)
+    steps = 4000
+    optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.2)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, total_steps=steps)
     draws = np.random.default_rng(0).choice(len(weights), (steps, 512), p=weights / weights.sum())
     for batch in torch.tensor(draws):
         optimiser.zero_grad()
-        guess = model(inputs[batch])
+        guess = model(inputs[batch] + JITTER * torch.randn(len(batch), len(mean)))
         torch.nn.functional.binary_cross_entropy_with_logits(guess, wanted[batch]).backward()
         optimiser.step()
         schedule.step()

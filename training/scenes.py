@@ -15,7 +15,7 @@ LOOKS = {
     "varied": 0.07, "speckled": 0.03,
 }  # fmt: skip
 LAYOUTS = {"scattered": 0.34, "agglomerated": 0.36, "lattice": 0.1, "single": 0.1, "mixed": 0.1}
-SCENES = {"objects": 0.6, "clean": 0.12, "dish": 0.11, "tissue": 0.09, "empty": 0.08}
+SCENES = {"objects": 0.5, "clean": 0.1, "blocks": 0.12, "dish": 0.11, "tissue": 0.09, "empty": 0.08}
 LEAST_RADII = {"worm": 9, "star": 9, "lobed": 9, "rosette": 20, "ragged": 10}
 SUBPIXEL_BITS = 4
 
@@ -250,6 +250,28 @@ def draw_clean(rng: Generator, side: int) -> tuple[np.ndarray, np.ndarray]:
     return clutter.add_noise(rng, image, log_uniform(rng, 0.002, 0.1)), labels
 
 
+def draw_blocks(rng: Generator, side: int) -> tuple[np.ndarray, np.ndarray]:
+    """Crisp upright rectangles, which only the lack of lettering tells from bars and boxes."""
+    image, labels = np.zeros((side, side), np.float32), np.zeros((side, side), np.int32)
+    count = rng.choice([1, 1, 2, 4, 9, 20])
+    largest, spread = side * log_uniform(rng, 0.1, 0.9) / count**0.4, rng.choice([0, 0, 0.4])
+    for _ in range(3 * count):
+        long = max(int(largest * rng.uniform(0.5, 1)), 4)
+        height, width = rng.permutation([long, max(int(long * log_uniform(rng, 0.17, 1)), 4)])
+        y, x = (rng.integers(2, side - length - 1) for length in (height, width))
+        is_free = not labels[y - 2 : y + height + 2, x - 2 : x + width + 2].any()
+        if is_free and labels.max() < count:
+            block = np.s_[y : y + height, x : x + width]
+            image[block], labels[block] = np.exp(rng.normal(0, spread)), labels.max() + 1
+    if rng.random() < 0.4:
+        image = blurred(image, rng.uniform(0.4, 1.5))
+    if rng.random() < 0.25:
+        image += rough(rng, side, log_uniform(rng, 1, side)) * rng.uniform(0, 0.15)
+    if rng.random() < 0.7:
+        image = clutter.add_noise(rng, image, log_uniform(rng, 0.005, 0.25))
+    return (1 - image if rng.random() < 0.4 else image), labels
+
+
 def draw_empty(rng: Generator, side: int) -> tuple[np.ndarray, np.ndarray]:
     image = clutter.add_noise(rng, np.zeros((side, side), np.float32), 1)
     if rng.random() < 0.45:
@@ -271,6 +293,8 @@ def draw_scene(rng: Generator, side: int, kind: str = "") -> tuple[np.ndarray, n
         return draw_tissue(rng, side)
     if kind == "clean":
         return draw_clean(rng, side)
+    if kind == "blocks":
+        return draw_blocks(rng, side)
     if kind == "empty":
         return draw_empty(rng, side)
     return draw_objects(rng, side, in_dish=kind == "dish" and side > 64)

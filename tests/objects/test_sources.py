@@ -45,6 +45,15 @@ def test_lettering_and_a_scale_bar_are_no_objects(places):
     np.testing.assert_allclose(areas(study), [np.pi * r**2 for *_, r in places], rtol=0.02)
 
 
+@pytest.mark.parametrize("objects", ["auto", "network"])
+@pytest.mark.parametrize("noise", [0, 3])
+@pytest.mark.parametrize("sides", [(10, 10), (30, 38), (14, 40)])
+def test_crisp_rectangles_are_objects(sides, noise, objects):
+    one = np.pad(np.full(sides, 100.0), 12)
+    for image, count in (one, 1), (np.tile(-one, (2, 2)), 4):
+        assert len(areas(find(recorded(image, noise), objects=objects))) == count
+
+
 def test_the_dish_is_no_object_but_its_colonies_are():
     places = [(y, x, 4 + (y + 2 * x) % 9) for y in range(90, 220, 40) for x in range(90, 220, 40)]
     dish = discs((300, 300), [(150, 150, 140)], 170) - discs((300, 300), [(150, 150, 135)], 110)
@@ -120,8 +129,8 @@ def test_images_of_one_specimen_share_a_size_floor():
 
 
 def test_points_choose_objects_and_number_them():
-    everything = find(data.coins()).reference
-    study = find(data.coins(), points="186,347; 54,44; 56,46", crop="10:, 10:")
+    everything = find(data.coins(), edge="step").reference
+    study = find(data.coins(), points="186,347; 54,44; 56,46", crop="10:, 10:", edge="step")
     assert study.reference.ids.tolist() == [1, 2]
     expected = everything.reference_area[everything.labels[(186, 54), (347, 44)] - 1]
     np.testing.assert_allclose(study.reference.reference_area, expected, rtol=0.02)

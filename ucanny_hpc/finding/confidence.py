@@ -13,6 +13,7 @@ from scipy import special
 from ucanny_hpc.finding.evidence import company, evidence
 from ucanny_hpc.finding.maps import WEIGHTS
 from ucanny_hpc.finding.pyramid import Proposals
+from ucanny_hpc.finding.two_levels import credit_owners, credit_rectangles
 
 Perceptron = dict[str, np.ndarray]
 
@@ -25,7 +26,11 @@ def rate(
         return np.empty(0), np.empty(0)
     first, second = perceptrons or _perceptrons()
     features = evidence(proposals)
-    return apply(second, np.c_[features, company(proposals, apply(first, features)[0])])
+    features = np.c_[features, company(proposals, apply(first, features)[0])]
+    ratings = np.array(apply(second, features))
+    credit_owners(proposals, ratings)
+    credit_rectangles(proposals, ratings)
+    return ratings[0], ratings[1]
 
 
 @functools.cache

@@ -18,7 +18,7 @@ _LARGER = 1.6  # times the area, for one proposal to be the whole of which anoth
 def evidence(proposals: Proposals) -> np.ndarray:
     """What each looks like, and what other scales and the silhouettes say of it."""
     scales, silhouettes = proposals.scales, proposals.silhouettes
-    in_holes = np.concatenate([_share_in(silhouettes.holes, scale) for scale in scales])
+    in_holes = np.concatenate([share_in(silhouettes.holes, scale) for scale in scales])
     plainness = math.log(1.02 - silhouettes.separation), math.log(silhouettes.roughness + 0.01)
     looks = np.concatenate([np.column_stack(_looks(scale)) for scale in scales])
     return np.column_stack([looks, _agreement(scales), *np.broadcast_arrays(in_holes, *plainness)])
@@ -60,16 +60,12 @@ def company(proposals: Proposals, chance: np.ndarray) -> np.ndarray:
 def _rivals(scales: list[Scale], chance: np.ndarray, area: np.ndarray) -> np.ndarray:
     """Return the best chance of a whole that holds each, and of its like; then the share of it
     that likely parts fill, and their number. A proposal is held where its centroid is."""
-    heights, widths = np.array([scale.labels.shape for scale in scales]).T
     counts = [len(scale.boxes) for scale in scales]
     own_scale = np.repeat(np.arange(len(scales)), counts)
-    y, x = (
-        (np.concatenate([_mean(scale, axis) for scale in scales]) + 0.5) / sides[own_scale]
-        for axis, sides in (("y", heights), ("x", widths))
-    )
+    places = np.concatenate([scale.places for scale in scales], axis=1)
     rivals = np.zeros((4, len(chance)))
     for index, (scale, start) in enumerate(zip(scales, np.cumsum([0, *counts]), strict=False)):
-        label = scale.labels[(y * heights[index]).astype(int), (x * widths[index]).astype(int)]
+        label = scale.labels_at(places)
         held = np.flatnonzero((label > 0) & (own_scale != index))
         holder = start + label[held] - 1
         ratio = area[holder] / area[held]
@@ -157,7 +153,7 @@ def _compare(shared: sparse.coo_array, sharpness: np.ndarray) -> np.ndarray:
     return np.array([best, np.bincount(row, share, count), np.bincount(row, unlike, count)])[:, 1:]
 
 
-def _share_in(holes: np.ndarray, scale: Scale) -> np.ndarray:
+def share_in(holes: np.ndarray, scale: Scale) -> np.ndarray:
     if not holes.any():
         return np.zeros(len(scale.boxes))
     labels = scale.labels[resampled(holes, scale.labels.shape)]

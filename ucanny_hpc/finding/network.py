@@ -6,16 +6,13 @@ import numpy as np
 
 from ucanny_hpc.compiled.jit import entry, inline
 from ucanny_hpc.finding.confidence import rate
-from ucanny_hpc.finding.overlaps import best_overlaps
 from ucanny_hpc.finding.pyramid import Proposals, propose
-from ucanny_hpc.finding.silhouettes import Silhouettes
+from ucanny_hpc.finding.two_levels import pierced
 from ucanny_hpc.images.pixels import Pixels
 
 LEAST_CONFIDENCE = 0.45  # F1 gains from an object whose chance is over half of F1
 _MOST_TAKEN = 0.3  # a proposal with more of its pixels in better ones is their rival
 FEWEST_CONTENTS = 4  # with as many objects inside it, a proposal is their dish
-_MOST_HOLES = 0.3  # of an object's area. With more, it is a shell, and solid.
-_WHOLE_SILHOUETTE = 0.85  # IoU
 
 
 @dataclass(frozen=True)
@@ -46,16 +43,6 @@ def _in_reading_order(labels: np.ndarray, confidence: np.ndarray) -> Found:
     numbers[order] = np.arange(1, len(order) + 1)
     # The last digits depend on the processor.
     return Found(numbers.take(labels), confidence[order - 1].round(3))
-
-
-def pierced(labels: np.ndarray, silhouettes: Silhouettes) -> np.ndarray:
-    """Open the holes in objects that are, but for them, a whole silhouette."""
-    if not silhouettes.holes.any():
-        return labels
-    areas = np.bincount(labels.ravel())
-    has_holes = np.bincount(labels[silhouettes.holes], minlength=len(areas)) < _MOST_HOLES * areas
-    has_holes[1:] &= best_overlaps(labels, silhouettes.labels)[0] > _WHOLE_SILHOUETTE
-    return labels * ~(silhouettes.holes & has_holes.take(labels))
 
 
 def grey(pixels: Pixels) -> np.ndarray:

@@ -40,6 +40,15 @@ class Scale:
         return 2 * np.sqrt(self.tallies["area"] / np.pi) / self.zoom
 
     @property
+    def places(self) -> np.ndarray:
+        """(2, object): the centroids, as fractions of the height and the width."""
+        centroids = np.array([self.tallies["y"], self.tallies["x"]]) / self.tallies["area"]
+        return (centroids + 0.5) / np.c_[list(self.labels.shape)]
+
+    def labels_at(self, places: np.ndarray) -> np.ndarray:
+        return self.labels[tuple((places * np.c_[list(self.labels.shape)]).astype(int))]
+
+    @property
     def sharpness(self) -> np.ndarray:
         """Near 1 where the network is sure of an object, and near 0 where it wavers."""
         return np.clip(2 * self.tallies["inside"] / self.tallies["area"] - 1, 0, 1) ** 4

@@ -182,7 +182,8 @@ def _softness(outcome: Outcome) -> float:
 
 def _is_clean(outcome: Outcome, candidates: Candidates) -> bool:
     """Whether the edges are those of objects, with few loose lines or specks."""
-    if not outcome.layers or outcome.enclosing < 0.9 * outcome.edges:
+    # With no noise, exact ties leave a second row of edge pixels that encloses nothing.
+    if not outcome.layers or outcome.enclosing < (0.9 if candidates.noise else 0.6) * outcome.edges:
         return False
     # Noise closes cells too, but they are not darker or brighter all round, and do not stand out.
     return outcome.debris <= 1 + outcome.layers / 10 and bool(

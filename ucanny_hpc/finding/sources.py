@@ -21,7 +21,8 @@ from ucanny_hpc.settings.settings import Settings
 # In measured pixels. It does not follow an image's contents, so a sweep's images share it.
 SIZE_FLOOR = 4
 _HINT = 0.1  # the confidence at which the network does not contradict a closed outline
-_WITHIN = 0.7  # of an object's pixels, which one closed outline must hold
+# One closed outline must hold these shares of an object's enclosed pixels, and of all its pixels.
+_UNDIVIDED, _ENCLOSED = 0.8, 0.3
 
 
 def find_guides(pixels: Pixels, settings: Settings) -> tuple[Settings, Guides, np.ndarray | None]:
@@ -87,7 +88,9 @@ def _agree(
     areas = np.bincount(shared.col, shared.data)
     missed = areas >= least
     missed[0] = missed[found.labels[find_rim(pixels.shape, pixels.mask)]] = False
-    missed[shared.col[(shared.row > 0) & (shared.data > _WITHIN * areas[shared.col])]] = False
+    enclosed = np.bincount(shared.col, shared.data * (shared.row > 0))
+    enough = np.maximum(_UNDIVIDED * enclosed, _ENCLOSED * areas)[shared.col]
+    missed[shared.col[(shared.row > 0) & (shared.data > enough)]] = False
 
     shared = shared_pixels(outermost, hints.labels, count, len(hints.confidence))
     held = (shared.col > 0) & (2 * shared.data > np.bincount(shared.col, shared.data)[shared.col])
