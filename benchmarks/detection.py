@@ -25,7 +25,7 @@ from training.splits import KINDS, image_paths, read_pair
 from ucanny_hpc.finding.network import Sighting
 from ucanny_hpc.images.pixels import Pixels
 
-CONFIDENCE_BINS = (0, 0.6, 0.8, 0.9, 1)
+CONFIDENCE_BINS = (0, 0.6, 0.75, 0.9, 1)
 
 
 def measure(image: np.ndarray, samples: int, objects: str) -> tuple[np.ndarray, pd.DataFrame]:

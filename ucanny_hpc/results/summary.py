@@ -17,7 +17,7 @@ from ucanny_hpc.stats.reduction import BLOCK_VALUES, Columns, describe, slices
 
 RELIABLE_DETECTION = 0.95
 MOSTLY_BRIDGED = 0.7
-CONFIDENT = 0.8
+CONFIDENT = 0.75
 IMPRECISE = 0.2  # u over the area
 DOUBTED_IMAGE = 1 / 3  # of its objects are doubtful
 JUDGED = ("area", 0.95, "symmetric")  # what `digits` waits for
