@@ -19,8 +19,8 @@ from numba import cuda
 from numba.cuda import codegen, dispatcher
 from numba.cuda.cudadrv import driver, nvvm
 
-from ucanny_hpc.trials import gpu, runner
-from ucanny_hpc.trials.gpu import launch
+from ucanny_hpc.trials import runner
+from ucanny_hpc.trials.gpu import launch, samples
 
 CAPABILITY = (9, 0)
 REGISTERS = [f"{name}.{axis}" for name in ("nctaid", "ntid", "ctaid", "tid") for axis in "xyz"]
@@ -136,7 +136,7 @@ def host_driver(monkeypatch):
         (cuda, "current_context", lambda: context),
         (cuda, "device_array", device_array),
         (cuda, "to_device", to_device),
-        (gpu, "own_gpu", contextlib.nullcontext),
+        (samples, "own_gpu", contextlib.nullcontext),
         (runner, "own_gpu", contextlib.nullcontext),
         (launch, "THREADS", 2),
         (launch, "ITEMS_PER_THREAD", 2501),
