@@ -30,6 +30,8 @@ _SATURATED, _FLAGGED = 0.03, 0.2  # of a profile's pixels: for the models, and f
 _KIND_ODDS = {"step": 1.0, "shaded": 0.1, "sphere": 0.2, "rim": 0.1}
 _ODDS_IF_HIDDEN = {"step": 1.0, "sphere": 0.005}
 _LEAST_WEIGHT = 0.05
+_FULL, _GOLDEN_RATIO = 0.9, (1 + 5**0.5) / 2
+_MOST_UNLIKE = 25.0  # so that one stray object does not decide
 _MISFIT_FREEDOM = 5  # what no model has is smooth, and so as good as a few numbers
 
 
@@ -87,7 +89,7 @@ def find_edges(profiles: Profiles, eligible: np.ndarray, camera: Camera) -> Edge
         alike = (profiles.contrast > 0) == bright
         for side in np.unique(sides[seen & alike]).tolist():
             for rings in _kinds(profiles, np.flatnonzero(seen & alike & (sides == side))):
-                if found := _weigh(profiles.take(rings), camera, side):
+                if found := _weigh(profiles.take(rings), rings, camera, side):
                     for column, values in zip(findings, found, strict=True):
                         column[rings] = values
         unseen, lenders = eligible & alike & ~seen & (profiles.contrast != 0), seen & alike
@@ -148,7 +150,14 @@ def _fit(
     return model.fit(profiles, guess, shared)
 
 
-def _weigh(profiles: Profiles, camera: Camera, side: int) -> EdgeFindings | None:
+def _representatives(profiles: Profiles, rings: np.ndarray) -> np.ndarray:
+    """Choose full profiles by their rings' numbers, so that a small change swaps few of them."""
+    depths = (profiles.weights > 0).sum(axis=1)
+    order = np.lexsort((rings * _GOLDEN_RATIO % 1, depths < _FULL * np.median(depths)))
+    return np.sort(order[:MOST_FITTED])
+
+
+def _weigh(profiles: Profiles, rings: np.ndarray, camera: Camera, side: int) -> EdgeFindings | None:
     """Return what the models make of rings of one kind, or None if they are plain steps."""
     hidden = bool(np.median(profiles.clipped.max(axis=1)) > _FLAGGED)
     candidates, asymmetry = list(_candidates(camera, side, hidden)), measure_asymmetry(profiles)
@@ -156,10 +165,7 @@ def _weigh(profiles: Profiles, camera: Camera, side: int) -> EdgeFindings | None
         return None
     profiles = profiles._replace(weights=profiles.weights / asymmetry.inflation)
     count, width = len(profiles.blur), float(np.median(profiles.blur))
-    fullest = np.argsort(-(profiles.weights > 0).sum(axis=1), kind="stable")[
-        : max(MOST_FITTED, count // 2)
-    ]
-    some = profiles.take(np.sort(fullest)[:: -(-len(fullest) // MOST_FITTED)])
+    some = profiles.take(_representatives(profiles, rings))
     fits = [_fit(some, camera, side, candidate, None, width) for candidate in candidates]
     surprise = np.array([fit.surprise for fit in fits])
     doubt = _doubt(some, fits[surprise.argmin()])
@@ -183,6 +189,8 @@ def _weigh(profiles: Profiles, camera: Camera, side: int) -> EdgeFindings | None
             offsets[index], own_u[index] = pooled(fit.own[:, OFFSET], u)
     offset = weights @ offsets
     within = 0 if best.is_plain else fits[weights.argmax()].shared_u ** 2 * doubt
+    # Shading is what is left when no physical model fits, so its move is as doubtful as it is long.
+    within += (weights * [one.kind == "shaded" for one in candidates]) @ np.median(offsets, 1) ** 2
     return EdgeFindings(
         offset,
         np.sqrt(weights @ own_u**2),
@@ -204,4 +212,7 @@ def _doubt(profiles: Profiles, best: Fit) -> float:
     common, depths = (residual**2 / np.maximum(information, 1e-300)).sum(), seen.any(axis=0).sum()
     scattered = max(best.misfit.sum() / max(seen.sum() - 3 * len(seen), 1), 1e-9)
     excess = common - scattered * (depths + 2 * np.sqrt(2 * depths))
-    return max(1.0, scattered) + max(excess, 0) / _MISFIT_FREEDOM
+    # Objects that miss by more, or less, than chance allows are not all of this model's kind.
+    freedom = np.maximum(seen.sum(axis=1) - 3, 1)
+    unlike = np.minimum((best.misfit / scattered - freedom) ** 2 / (2 * freedom), _MOST_UNLIKE)
+    return (max(1.0, scattered) + max(excess, 0) / _MISFIT_FREEDOM) * max(1.0, unlike.mean())

@@ -69,7 +69,8 @@ def error_terms(
     offset_u = np.sqrt(np.maximum(edges.own_u**2 - sampled, 0) + texture.fine**2)
     bridged_area, bridged_position = _bridging_error(ridge.polygons, ridge.slope != 0, width)
     blur_area = np.pi * unblurred.optics_u * (1 - edges.modelled)
-    known_area = np.linalg.norm([bridged_area, blur_area, offset_u * lengths], axis=0)
+    known = bridged_area, blur_area, offset_u * lengths, unblurred.unsettled
+    known_area = np.linalg.norm(known, axis=0)
     return Terms(area, shape, known_area, edges.shared_u * lengths, bridged_position)
 
 

@@ -9,27 +9,27 @@ from typing import NamedTuple
 import numpy as np
 
 AREA_WEIGHTS = {
-    "pixels": 0.009,
+    "pixels": 0.0098,
     "two_values": 0.28,
-    "corners": 0.019,
-    "interplay": 0.067,
-    "texture_inside": 0.37,
-    "texture_outside": 0.24,
+    "corners": 0.018,
+    "interplay": 0.063,
+    "texture_inside": 0.4,
+    "texture_outside": 0.11,
     "solid": 0.015,
     "clipped": 0.048,
 }
 # By term, for perimeter, feret_min, feret_max, major_axis, minor_axis and solidity.
 SHAPE_WEIGHTS = {
-    "pixels": (0.012, 0.0, 0.011, 0.0, 0.0, 0.0),
-    "two_values": (0.2, 0.074, 0.05, 0.049, 0.042, 0.031),
-    "corners": (0.095, 0.025, 0.051, 0.0, 0.0, 0.02),
-    "noisy_corners": (0.52, 0.069, 0.18, 0.0, 0.012, 0.0),
-    "dropped": (0.0, 0.29, 0.26, 0.15, 0.17, 0.0),
-    "dropped_tips": (1.8, 1.4, 1.9, 0.0, 0.0, 0.0),
-    "ripples": (0.0, 9.3, 0.0, 2.7, 0.0, 9.3),
-    "texture_inside": (0.0, 1.9, 1.8, 1.6, 1.6, 0.0),
-    "texture_outside": (1.1, 0.34, 0.86, 0.75, 0.29, 0.0),
-    "uneven_offset": (0.0, 0.15, 0.13, 0.038, 0.0, 0.0),
+    "pixels": (0.014, 0.0027, 0.013, 0.0, 0.0, 0.0),
+    "two_values": (0.19, 0.077, 0.049, 0.05, 0.043, 0.031),
+    "corners": (0.093, 0.025, 0.051, 0.0, 0.0011, 0.021),
+    "noisy_corners": (0.54, 0.075, 0.18, 0.0, 0.011, 0.0),
+    "dropped": (0.0, 0.29, 0.21, 0.15, 0.19, 0.0),
+    "dropped_tips": (1.9, 1.4, 2.0, 0.0, 0.0, 0.0),
+    "ripples": (0.0, 9.3, 0.0, 2.2, 0.0, 9.4),
+    "texture_inside": (0.1, 1.9, 1.8, 1.6, 1.6, 0.0),
+    "texture_outside": (0.0, 1.3, 1.4, 1.0, 0.95, 0.0),
+    "uneven_offset": (0.0, 0.16, 0.12, 0.041, 0.027, 0.0),
 }
 SHARED = ("solid", "clipped")  # the terms that objects of one kind have in common
 # The same for a mean square error of position, as along a bridge: two ends make a diameter.

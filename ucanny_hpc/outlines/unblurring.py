@@ -33,6 +33,7 @@ class Unblurred(NamedTuple):
     optics_u: np.ndarray  # of its mean over both axes
     contrast: np.ndarray  # by vertex: inside less outside
     drift: np.ndarray  # by vertex: how far the ridge moves under the wider masks
+    unsettled: np.ndarray  # by ring: the area gained in the second half of the rounds
 
 
 def noise_gain(fineness: np.ndarray) -> np.ndarray:
@@ -107,6 +108,8 @@ def unblur(
         missing = polygons.bridge(np.clip(seen - predicted, -1, 1) * ridge.probes.gain, trusted)
         moved += (_OVERSHOOT if round_ else 1) * polygons.smooth(missing, _MOVE_SMOOTHING * width)
         outline = polygons.grown(np.clip(moved, -inward, outward, out=moved))
+        if round_ < _ROUNDS // 2:
+            halfway = outline
         if round_ < _ROUNDS - 1:
             before = gradients.filter_variance + optics.mean(axis=1)
             optics, optics_u = _refit_optics(ridge, gradients, optics, seen_bend, bend)
@@ -121,4 +124,4 @@ def unblur(
         wider = synthesis(*scene, Blur(wider_masks, gradients.filter_variance, most), optics)
         drift = np.clip(fit_parabolas(wider)[0] - predicted, -1, 1) * ridge.probes.gain
         drift = polygons.bridge(drift, trusted)
-    return Unblurred(outline, optics, optics_u, scene[1], drift)
+    return Unblurred(outline, optics, optics_u, scene[1], drift, outline.areas - halfway.areas)
