@@ -1,4 +1,4 @@
-"""Measure the figures of docs/sampling.md and docs/budget.md, from runs with many seeds."""
+"""Measure the figures of docs/statistics.md, from runs with many seeds."""
 
 import tempfile
 from pathlib import Path

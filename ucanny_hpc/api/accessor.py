@@ -31,8 +31,12 @@ if TYPE_CHECKING:
 class Accessor:
     """Summaries and plots of a store, over the samples that are done.
 
-    A `measure` is area, diameter, feret_max or another in docs/objects.md. Where a `layer` is left
-    out, it is the one with the largest area. A plot draws on `ax` or new axes, and returns them.
+    The methods share these parameters:
+        measure: "area", "diameter", "feret_max" or another in docs/objects.md.
+        coverage: The intervals' probability.
+        interval: "symmetric" or "shortest".
+        layer: An object's id. By default it is the one with the largest area.
+        ax: The matplotlib axes to draw on, which are returned. By default they are new.
     """
 
     def __init__(self, results: xr.Dataset | xr.DataTree) -> None:
@@ -95,7 +99,7 @@ class Accessor:
         coverage: float = 0.95,
         interval: str = "symmetric",
     ) -> None:
-        """Write one self-contained HTML file."""
+        """Write the report to `path`, as one HTML file that loads nothing else."""
         from ucanny_hpc.display.report.page import write_report
 
         write_report(self._results, path, measure, coverage, interval)

@@ -14,11 +14,18 @@ def budget(
 ) -> xr.Dataset:
     """Run a study with the extra samples that a budget needs, and return its Sobol' indices.
 
-    It takes all that `run` takes, and resumes likewise. The store is an ordinary one as well:
-    `ucanny_hpc.open(store).ucanny` has its `summary()`, and this table again as `budget()`.
+    The store is an ordinary one as well: `ucanny_hpc.open(store).ucanny` has its `summary()`, and
+    this table again as `budget()`.
 
-    >>> shares = budget("cells.tif", "budget.zarr", pixel_size_uncertainty="1%")  # doctest: +SKIP
-    >>> shares.first_order.sel(layer=3, group="noise")  # doctest: +SKIP
+    Args:
+        image: As for `run`.
+        store: The folder for the results.
+        measure: "area" or "pixel_area".
+        **options: Anything else that `run` takes.
+
+    >>> shares = ucanny_hpc.budget("cells.tif", "budget.zarr", pixel_size_uncertainty="1%")
+    >>> bool(shares.first_order.sel(layer=1, group="scale") > 0.9)
+    True
     """
     check_measure(measure)
     options["budget"] = True

@@ -19,14 +19,22 @@ def compare(
     margin: str | float = "0.2u",
     same_objects: bool = False,
 ) -> xr.Dataset:
-    """Test whether two runs of one image agree: stores, cases of a sweep, or their Datasets.
+    """Test whether two runs of one image agree. To compare two specimens, use `sizes`.
 
     There is a row for each pair of overlapping layers, and `attrs["conclusion"]` says what may be
-    concluded. `margin` is the largest difference of estimates that does not matter: a multiple of
-    u ("0.2u"), a percentage of the estimate ("1%"), or a number in the units of `a`.
+    concluded.
 
-    `same_objects` says that two different images show the same objects in the same places. To
-    compare two specimens, use `sizes`.
+    Args:
+        a: A store or one case of a sweep, as a path or opened.
+        b: Likewise. Differences are b less a.
+        measure: What to compare, such as "area" or "diameter".
+        margin: The largest difference of estimates that does not matter: a multiple of u
+            ("0.2u"), a percentage of the estimate ("1%"), or a number in the units of `a`.
+        same_objects: Two different images show the same objects in the same places.
+
+    >>> other = ucanny_hpc.run("cells.tif", "random.zarr", sampler="random")
+    >>> set(ucanny_hpc.compare("cells.zarr", other, margin="1u").verdict.values.tolist())
+    {'equivalent'}
     """
     first, second = opened(a), opened(b)
     if not same_objects:

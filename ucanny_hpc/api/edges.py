@@ -15,10 +15,12 @@ from ucanny_hpc.study.prepare import measured_pixels, read_selection
 def canny(image: Any, **settings: Any) -> np.ndarray:
     """Return the edges after hysteresis, before gaps are closed, as a boolean image.
 
-    `image` and the settings are those of `run`. An uncertain value stands for its median.
+    Args:
+        image: A file or an array.
+        **settings: Those of `run`. An uncertain value stands for its median.
 
     >>> block = np.pad(np.ones((10, 10)), 10)
-    >>> bool(canny(block, sigma=2, low=0.1, high=0.3).any())
+    >>> bool(ucanny_hpc.canny(block, sigma=2, low=0.1, high=0.3).any())
     True
     """
     given = Settings(**settings)

@@ -31,13 +31,18 @@ class Exported(NamedTuple):
 def export(
     store: Results, output: str | os.PathLike[str], *, keep: Keep = None, review: Review = None
 ) -> Exported:
-    """Write the objects' table or their outlines, as the name of `output` asks.
+    """Write the objects' table or their outlines, and return the `files` and any `notes`.
 
-    A table (.csv, .xlsx) has every object of every image. Outlines are GeoJSON (.geojson), ImageJ
-    ROIs (.zip) or a label image (.tif); those of a sweep go into a folder, so that "rois.zip"
-    becomes "rois/NAME.zip". `keep` and `review` are those of `sizes`.
+    Args:
+        store: A path, or what `open` returns.
+        output: A table of all images (.csv, .xlsx), or outlines as GeoJSON (.geojson), ImageJ
+            ROIs (.zip) or a label image (.tif). A sweep's outlines go into a folder, so that
+            "rois.zip" becomes "rois/NAME.zip".
+        keep: Conditions that an object must meet, such as "solidity > 0.9".
+        review: CSV files of rejected objects, as the report saves them.
 
-    >>> export("cells.zarr", "rois.zip", keep="solidity > 0.9").files  # doctest: +SKIP
+    >>> ucanny_hpc.export("cells.zarr", "rois.zip", keep="solidity > 0.9").files[0].name
+    'rois.zip'
     """
     path = Path(output)
     if (ending := path.suffix.lower()) not in TABLES | OUTLINES:

@@ -33,12 +33,15 @@ def preview(
 ) -> Picture:
     """Draw the numbered layers that `run` would measure, and each stage that led to them.
 
-    `image` and `settings` are those of `run`. The picture is written to `output`, if given.
-    `zoom` is a layer's number or "top:bottom, left:right", the part whose stages are shown.
-    A sweep is drawn as a contact sheet, with its first case's settings, unless `case` names one.
+    Args:
+        image: As for `run`. A sweep is drawn as a contact sheet, with its first case's settings.
+        output: A PNG, PDF or SVG file for the picture.
+        zoom: The part whose stages are shown: a layer's number, or "top:bottom, left:right".
+        case: The one case of a sweep to show in full.
+        **settings: Those of `run`.
 
-    >>> seen = preview("cells.tif", "preview.png", min_area=50)  # doctest: +SKIP
-    >>> data = run("cells.tif", "cells.zarr", **seen.settings)  # doctest: +SKIP
+    >>> seen = ucanny_hpc.preview("cells.tif", "preview.png", min_area=50)
+    >>> data = ucanny_hpc.run("cells.tif", "large.zarr", **seen.settings)
     """
     plan = load(image, settings)
     file = None if output is None else picture_file(output, plan)

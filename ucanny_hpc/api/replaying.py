@@ -32,10 +32,15 @@ def replay(
 ) -> Picture:
     """Draw one sample's outlines and stages, and say what became of each layer.
 
-    `store` is a store or one case of a sweep, as a path or opened. `output` and `zoom` are those
-    of `preview`. A store that a segmenter made is replayed only if `segmenter` names it again.
+    Args:
+        store: A store or one case of a sweep, as a path or opened.
+        sample: The sample's number, from 0.
+        output: A PNG, PDF or SVG file for the picture.
+        zoom: The part whose stages are shown: a layer's number, or "top:bottom, left:right".
+        segmenter: The segmenter that made the store, if one did. It is never run unless named.
 
-    >>> replay("cells.zarr", 17, "sample.png")  # doctest: +SKIP
+    >>> "equals the stored sample" in ucanny_hpc.replay("cells.zarr", 17, "sample.png").text
+    True
     """
     data = _open_case(store)
     try:

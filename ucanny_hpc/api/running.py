@@ -1,6 +1,8 @@
 """Run a study into a store."""
 
+import inspect
 import os
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -31,21 +33,42 @@ def run(
 ) -> "xr.Dataset | xr.DataTree":
     """Measure every object in an image, and return the store as `ucanny_hpc.open` would.
 
-    `image` is a path, a glob, an array, or a study file, which `settings` override. `sweep` maps
-    settings to lists of values, such as {"sigma": [1, 2]}, and every combination is a case.
-    `client` is a Dask client whose workers can see the store; by default this machine is used.
+    Calling it again finishes what is missing.
 
-    Calling it again finishes what is missing. A store that holds another study is refused,
-    unless `overwrite` is true. `quiet` silences the progress that goes to standard error.
+    Args:
+        image: A file, folder, pattern or array, a list of those, or a study file.
+        store: The folder for the results, such as "cells.zarr".
+        sweep: Lists of values, such as {"sigma": [1, 2]}. Every combination is a case.
+        client: A Dask client whose workers can see the store. By default this machine is used.
+        overwrite: Replace a store that holds another study, which is otherwise refused.
+        quiet: Write no progress to standard error.
+        **settings: Any of those below. They override a study file's.
 
-    >>> data = run("cells.tif", "cells.zarr", samples=1000, noise=5)  # doctest: +SKIP
-    >>> data.area.mean("sample")  # doctest: +SKIP
+    >>> data = ucanny_hpc.run("cells.tif", "cells.zarr", samples=1000)
+    >>> data.area.mean("sample").dims
+    ('layer',)
     """
     from ucanny_hpc.api.opening import open as open_store
 
     plan = load_plan(image, settings, sweep)
     execute(plan, store, choose_site(plan.settings, client), overwrite=overwrite, quiet=quiet)
     return open_store(store)
+
+
+def _settings_help() -> str:
+    lines = (
+        textwrap.fill(
+            f"{name}={field.default!r}: {field.description}",
+            width=96,
+            initial_indent=" " * 4,
+            subsequent_indent=" " * 8,
+        )
+        for name, field in Settings.model_fields.items()
+    )
+    return "\n".join(["Settings, with their defaults:", *lines])
+
+
+run.__doc__ = inspect.cleandoc(run.__doc__ or "") + "\n\n" + _settings_help()
 
 
 def choose_site(settings: Settings, client: "Client | None" = None) -> Site:

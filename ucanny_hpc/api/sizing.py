@@ -28,16 +28,21 @@ def sizes(
     Each figure is corrected for objects that the frame cuts, and has its uncertainty in two parts,
     measurement and sampling. Several stores or groups are compared with the first.
 
-    - `stores`: paths, or what `open` returns.
-    - `weight`: "number" or "volume".
-    - `below`: sizes, such as "5 um", for each of which the share below it is added.
-    - `keep`: conditions that an object must meet, such as "solidity > 0.9".
-    - `review`: CSV files of rejected objects.
-    - `by`: "folder", "image", a swept setting or "FILE.csv:COLUMN", to make groups.
-    - `pool`: take the images of several stores together.
-    - `plot`: a file for the histogram and the cumulative curve.
+    Args:
+        *stores: Paths, or what `open` returns.
+        measure: What stands for an object's size, such as "diameter" or "feret_max".
+        weight: "number" or "volume".
+        below: Sizes, such as "5 um", for each of which the share below it is added.
+        keep: Conditions that an object must meet, such as "solidity > 0.9".
+        review: CSV files of rejected objects, as the report saves them.
+        by: "folder", "image", a swept setting or "FILE.csv:COLUMN", to make groups.
+        pool: Take the images of several stores together.
+        coverage: The intervals' probability.
+        plot: A file for the histogram and the cumulative curve.
 
-    >>> sizes("powder.zarr", keep="diameter > 2 um").sel(quantity="d50")  # doctest: +SKIP
+    >>> median = ucanny_hpc.sizes("cells.zarr", keep="diameter > 2 um").sel(quantity="d50")
+    >>> median.units.item()
+    'um'
     """
     results = list(map(opened, stores))
     pooled = pool_objects(

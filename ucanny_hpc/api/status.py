@@ -15,7 +15,13 @@ def status(store: str | os.PathLike[str], *, verify: bool = False) -> Progress:
     """Return a store's `done` and `total` samples, its `cases`, and whether it is `finished`.
 
     While a run is writing to it, `running` is true and `seconds_left` may hold its forecast.
-    Lost chunks are always noticed. `verify` also reads every chunk and tests its checksum.
+
+    Args:
+        store: The store's folder.
+        verify: Also read every chunk and test its checksum. Lost chunks are always noticed.
+
+    >>> ucanny_hpc.status("cells.zarr").finished
+    True
     """
     folder = store_path(store)
     progress = read_progress(folder, verify=verify)

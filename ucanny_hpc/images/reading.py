@@ -57,6 +57,14 @@ def read_image(
     The dimensions are (y, x), after `frame` and `channel` if the file has several and none is
     chosen. Colour becomes grey. Pixels that hold no data are NaN. If the file has a pixel size,
     `y` and `x` are lengths with `units`, and the attribute `pixel_size` gives it as text.
+
+    Args:
+        source: A file or an array.
+        frame: The one frame to read, from 0.
+        channel: The one channel to read: its number, from 0, or its name.
+
+    >>> ucanny_hpc.read_image("cells.tif").pixel_size
+    '0.25 um'
     """
     import xarray as xr
 
