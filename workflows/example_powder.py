@@ -17,13 +17,19 @@ IMAGES, PARTICLES = 6, 26
 FIBRE_CENTRE, FIBRE_REACH = (150, 200), 55
 
 
+def distance(a: np.ndarray, b: np.ndarray) -> float:
+    """As on a torus, or the small particles that come last would find most room at the frame."""
+    apart = np.abs(a - b)
+    return float(np.hypot(*np.minimum(apart, SIZE - apart)))
+
+
 def scatter(rng: np.random.Generator, taken: list[tuple[np.ndarray, float]]) -> list[Shape]:
     """Particles that keep clear of the circles that are taken, though not of the frame."""
     radii = rng.lognormal(np.log(MEDIAN_NM / 2 / PIXEL_NM), np.log(GEOMETRIC_SD), PARTICLES)
     shapes = []
     for radius in sorted(radii, reverse=True):
         centre = rng.uniform(0, SIZE)
-        while any(np.hypot(*(centre - at)) < reach + 1.15 * radius + 5 for at, reach in taken):
+        while any(distance(centre, at) < reach + 1.15 * radius + 5 for at, reach in taken):
             centre = rng.uniform(0, SIZE)
         taken.append((centre, 1.15 * radius))
         aspect, angle = rng.uniform(1, 1.3), rng.uniform(0, np.pi)

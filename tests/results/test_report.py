@@ -139,6 +139,7 @@ def test_a_narrow_screen_keeps_the_result_in_sight_and_charts_legible(visit, var
     page.locator(".viewer").scroll_into_view_if_needed()
     assert in_sight(page, ".selection")
     assert page.evaluate("document.documentElement.scrollWidth") <= size[0]
+    assert page.locator(".scroll").evaluate("table => table.scrollWidth <= table.clientWidth")
     page.locator(".sizes .chart").wait_for()
     heights = page.locator(".chart text:not(:empty)").evaluate_all(
         "texts => texts.map(text => text.getBoundingClientRect().height)"

@@ -62,7 +62,8 @@ function drawHistogram(holder, { from, to, counts, merged = [], marks = {}, axis
     taken = Math.max(estimate, taken + 30);
     draw(svg, "text", { x: taken, y: 14 }, name);
   });
-  draw(svg, "text", { class: "start", x: 0, y: CHART.base + 34 }, `\u2191 ${unit}`);
+  const named = whole.some(([name]) => name);
+  draw(svg, "text", { class: "start", x: 0, y: named ? CHART.base + 34 : 14 }, named ? `\u2191 ${unit}` : unit);
 }
 
 function drawProfile(holder, { low, step, seen, fit }, depth, model) {

@@ -19,14 +19,15 @@ class Viewer {
   resize({ width, height, density, paper } = { width: this.element.clientWidth, height: this.element.clientHeight, density: devicePixelRatio }) {
     if (!width || (width === this.width && height === this.height && paper === this.paper)) return;
     const [left, top, right, bottom] = this.frame;
+    const kept = this.zoomed && !paper ? this.view : { x: 0, y: 0, scale: 0 };
     Object.assign(this, { width, height, density, paper, leastScale: Math.min(width / (right - left), height / (bottom - top)) });
     for (const canvas of [this.lower, this.upper]) Object.assign(canvas, { width: width * density, height: height * density });
-    this.view = this.bounded(this.zoomed && !paper ? this.view : { x: 0, y: 0, scale: 0 });
+    this.view = this.bounded(kept);
     this.paint();
   }
 
   get zoomed() {
-    return this.element.classList.contains("zoomed");
+    return this.view?.scale > this.leastScale;
   }
 
   bounded({ x, y, scale }) {
@@ -86,7 +87,7 @@ class Viewer {
     clearTimeout(this.resting);
     this.pending = undefined;
     const { view, painted } = this;
-    this.element.classList.toggle("zoomed", view.scale > this.leastScale);
+    this.element.classList.toggle("zoomed", this.zoomed);
     this.element.dataset.view = JSON.stringify(view);
     this.paintPicture();
     this.paintScaleBar();
