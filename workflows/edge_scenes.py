@@ -58,10 +58,16 @@ class Stage(NamedTuple):
     def half_pixel_shapes(self) -> np.ndarray:
         return render((2 * self.side,) * 2, [Shape(2 * s.vertices + 0.5) for s in self.shapes])
 
-    def texture(self) -> np.ndarray:
+    def textured(self, inside: bool) -> np.ndarray:
+        """Return the shapes with texture in or around them, which half the time is not blurred."""
         field = self.rng.normal(size=(2 * self.side,) * 2)
         field = ndimage.gaussian_filter(field, 2 * self.rng.uniform(1.5, 4))
-        return field / field.std() * self.rng.uniform(0.06, 0.14)
+        field *= self.rng.uniform(0.06, 0.17) / field.std()
+        if self.rng.random() < 0.5:
+            shapes = self.half_pixel_shapes()
+            return self.through_optics(shapes + (shapes if inside else 1 - shapes) * field)
+        shapes = self.flat()
+        return shapes + (shapes if inside else 1 - shapes) * binned(field, 2)
 
 
 def binned(image: np.ndarray, side: int) -> np.ndarray:
@@ -162,13 +168,11 @@ def jpeg(stage: Stage) -> np.ndarray:
 
 
 def textured_objects(stage: Stage) -> np.ndarray:
-    scene = stage.through_optics(stage.half_pixel_shapes() * (1 + stage.texture()))
-    return stage.noisy(40 + 145 * scene, 3)
+    return stage.noisy(40 + 135 * stage.textured(inside=True), 3)
 
 
 def textured_ground(stage: Stage) -> np.ndarray:
-    shapes = stage.half_pixel_shapes()
-    return stage.noisy(70 + 130 * stage.through_optics(shapes + (1 - shapes) * stage.texture()), 3)
+    return stage.noisy(75 + 130 * stage.textured(inside=False), 3)
 
 
 def two_kinds(stage: Stage) -> np.ndarray:
@@ -201,7 +205,7 @@ INSTRUMENTS = {
 
 
 def draw(name: str, rng: Generator, per_side: int = 5) -> tuple[np.ndarray, list[Shape]]:
-    """Return an 8-bit image of discs, ellipses and lobed shapes of radius 12 to 22."""
+    """Return an 8-bit image of discs, ellipses and lobed shapes of radius 10 to 22."""
     shapes = []
     for cell in np.ndindex(per_side, per_side):
         lobes = int(rng.integers(2, 5))
@@ -213,7 +217,7 @@ def draw(name: str, rng: Generator, per_side: int = 5) -> tuple[np.ndarray, list
         centre = CELL * np.add(cell, 0.5) + rng.uniform(-2, 2, 2)
         shapes.append(
             smooth_shape(
-                centre, rng.uniform(12, 22), angle=rng.uniform(0, 7), **forms[rng.integers(3)]
+                centre, rng.uniform(10, 22), angle=rng.uniform(0, 7), **forms[rng.integers(3)]
             )
         )
     return INSTRUMENTS[name](Stage(rng, per_side * CELL, shapes, rng.uniform(0.9, 1.8))), shapes
