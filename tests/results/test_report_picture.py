@@ -14,6 +14,7 @@ from scipy import ndimage
 from small_runs import run
 
 import ucanny_hpc
+from ucanny_hpc.display.report import pictures
 from ucanny_hpc.display.report.outlines import STEPS_IN_A_PIXEL, drawn_outlines
 from ucanny_hpc.images import phantoms
 from ucanny_hpc.results import shapes
@@ -133,3 +134,29 @@ def test_a_store_of_format_1_is_shown_with_its_figures(visit, tmp_path):
         .startswith("Object 1: 113.0 µm², u = 1.2")
     )
     assert canvas(page, "overlay").any() and "no measured outlines" in page.inner_text("#case-1")
+
+
+@pytest.mark.parametrize(
+    ("limit", "caveat"), [("MOST_LOSSLESS_PIXELS", "as JPEG"), ("LONGEST_SIDE", "thinned to 40")]
+)
+def test_a_picture_past_a_limit_says_so_and_stays_in_place(
+    visit, measured, monkeypatch, limit, caveat
+):
+    monkeypatch.setattr(pictures, limit, 40)
+    page = visit(measured)
+    (corner, scale), picture = view(page), canvas(page, "picture")[..., 0]
+    discs = ndimage.label(picture > 128)[0]
+    centres = np.array(ndimage.center_of_mass(discs > 0, discs, [1, 2])) + 0.5
+    np.testing.assert_allclose(centres / scale + corner[::-1], CENTRES, atol=0.5)
+    assert caveat in page.inner_text("main")
+
+
+def test_a_pinch_zooms(visit, measured):
+    page = visit(measured, (390, 800))
+    (_, before), box = view(page), page.locator(".viewer").bounding_box()
+    touch = page.context.new_cdp_session(page)
+    for kind, apart in [("touchStart", 30), *(("touchMove", apart) for apart in (50, 70, 90))]:
+        fingers = [{"x": 195 + side * apart, "y": box["y"] + 150} for side in (-1, 1)]
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    assert view(page)[1] == pytest.approx(3 * before, rel=0.01)
