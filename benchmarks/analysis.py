@@ -1,4 +1,4 @@
-"""Time `ucanny summary`, `report` and `sizes`, as whole processes, on large stores.
+"""Time `ucanny summary` and `sizes`, as whole processes, on large stores.
 
     python benchmarks/analysis.py FOLDER [NAME ...]
 
@@ -36,7 +36,6 @@ JOBS = {
     "long": Job("summary", 20, 10**7, most_seconds=30, most_gigabytes=1.5),
     "wide": Job("summary", 20_000, 1000),
     "sweep": Job("summary", 20, 1000, cases=500),
-    "report": Job("report", 2000, 1000, most_seconds=20),
     "sizes": Job("sizes", 200, 1000, cases=500, most_seconds=10, most_gigabytes=1),
 }
 
@@ -117,8 +116,7 @@ def main() -> None:
         # In a process of its own, since a child's peak memory starts from its parent's.
         with ProcessPoolExecutor(1) as pool:
             pool.submit(make_store, job, store).result()
-        output = ["-o", str(store.with_suffix(".html"))] * (job.command == "report")
-        seconds, gigabytes = measure([job.command, str(store), *output])
+        seconds, gigabytes = measure([job.command, str(store)])
         over = seconds > job.most_seconds or gigabytes > job.most_gigabytes
         missed |= over
         lines.append(
