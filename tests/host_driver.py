@@ -27,6 +27,7 @@ REGISTERS = [f"{name}.{axis}" for name in ("nctaid", "ntid", "ctaid", "tid") for
 # NVIDIA's maths library, by LLVM's names.
 LIBRARY = {
     "fma": "fma",
+    "ceil": "ceil",
     "rint": "rint",
     "sqrt": "sqrt",
     "floor": "floor",
