@@ -2,7 +2,7 @@
 
     python -m training.calibrate DATA
 
-They learn from drawn scenes and from altered copies of the training and validation images. The
+They learn from drawn scenes and from the training and validation images, some altered. The
 network is too sure of images that it has seen, so the validation images alone then set the level
 and slope of the confidence, each half of them rated by a fit that left that half out.
 """
@@ -31,11 +31,11 @@ from ucanny_hpc.finding.network import choose
 from ucanny_hpc.finding.overlaps import best_overlaps, resampled
 from ucanny_hpc.finding.pyramid import Proposals, Scale, propose
 
-HIDDEN = 32
+HIDDEN = 48
 JITTER = 0.25  # in SD of each feature, so that the fit does not know single images
 DRAWN_SCENES, CLEAN_SCENES = 250, 400
 VALIDATION_COPIES = 3
-SHARES = {"validation": 2, "copy": 1.5, "train": 1, "drawn": 0.6, "clean": 1}  # of an image
+SHARES = {"validation": 2, "copy": 1.5, "train": 1.2, "drawn": 0.6, "clean": 0.8}  # of an image
 Pair = tuple[np.ndarray, np.ndarray]
 
 
@@ -78,8 +78,11 @@ def pairs(data: Path) -> Iterator[tuple[str, int, Pair]]:
             yield "validation", index % 2, read_pair(path)
             for _ in range(VALIDATION_COPIES):
                 yield "copy", index % 2, altered(rng, *read_pair(path))
-        for path in image_paths(data, kind, "train")[:: 1 if kind == "particles" else 2]:
-            yield "train", -1, altered(rng, *read_pair(path))
+        for path in image_paths(data, kind, "train"):
+            image, labels = read_pair(path)
+            yield "train", -1, (image, labels)
+            if kind == "particles" or np.median(image) > 100:
+                yield "train", -1, altered(rng, image, labels)
     for _ in range(DRAWN_SCENES):
         yield "drawn", -1, drawn(rng)
     for _ in range(CLEAN_SCENES):
@@ -144,7 +147,7 @@ def fit(cases: list[Example], features: list[np.ndarray]) -> Perceptron:
     torch.manual_seed(0)
     first, second = torch.nn.Linear(len(mean), HIDDEN), torch.nn.Linear(HIDDEN, 2)
     model = torch.nn.Sequential(first, torch.nn.Tanh(), second)
-    steps = 4000
+    steps = 6000
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.2)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, total_steps=steps)
     draws = np.random.default_rng(0).choice(len(weights), (steps, 512), p=weights / weights.sum())
