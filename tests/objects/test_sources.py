@@ -182,3 +182,11 @@ def test_doubtful_and_imprecise_objects_are_flagged_and_the_image_doubted(tmp_pa
         summary = result.ucanny.summary(measure)
         assert summary["flags"].values.tolist() == ["doubtful", "doubtful", "", "imprecise"]
         assert "in doubt" in summary.attrs["notes"][0]
+
+
+def test_a_cut_object_reaches_the_frame_in_the_reference_image():
+    places = [(-7, 30, 13), (11, 70, 13), (50, -8, 14), (50, 50, 13), (88, 80, 13)]
+    reference = find(recorded(discs((80, 100), places)), objects="network").reference
+    frame = np.r_[reference.labels[[0, -1]].ravel(), reference.labels[:, [0, -1]].ravel()]
+    assert reference.cut.sum() == 4
+    assert set(frame) - {0} == set(reference.ids[reference.cut])

@@ -10,7 +10,7 @@ from ucanny_hpc.finding.pyramid import Proposals, propose
 from ucanny_hpc.finding.two_levels import pierced
 from ucanny_hpc.images.pixels import Pixels
 
-LEAST_CONFIDENCE = 0.45  # F1 gains from an object whose chance is over half of F1
+LEAST_CONFIDENCE = 0.4  # F1 gains from an object whose chance is over about half of F1
 _MOST_TAKEN = 0.3  # a proposal with more of its pixels in better ones is their rival
 FEWEST_CONTENTS = 4  # with as many objects inside it, a proposal is their dish
 

@@ -17,6 +17,7 @@ from ucanny_hpc.outlines.clearance import Surroundings
 from ucanny_hpc.outlines.correcting import Corrected, correct
 from ucanny_hpc.outlines.edge_choice import Camera
 from ucanny_hpc.outlines.gradients import Gradients
+from ucanny_hpc.outlines.polygons import Polygons
 from ucanny_hpc.outlines.raster import paint_objects
 from ucanny_hpc.outlines.snapping import Ridge, find_ridge, seen_drift
 from ucanny_hpc.outlines.table import MEASURED, PERIMETER
@@ -138,6 +139,15 @@ def _settled(values: np.ndarray) -> np.ndarray:
     return np.round(values * 2**16) / 2**16
 
 
+def _paint(rings: Polygons, guides: Guides, shape: tuple[int, int]) -> np.ndarray:
+    """Smoothing draws a cut object's outline back from the frame, so its guide is painted too."""
+    labels = paint_objects(rings, len(guides.ids), shape)
+    if not guides.cut.any():
+        return labels
+    cut = guides.polygons.take(guides.cut[guides.polygons.owner])
+    return np.where(labels, labels, paint_objects(cut, len(guides.ids), shape))
+
+
 def trace_reference(
     pixels: Pixels, settings: Settings, guides: Guides, labels: np.ndarray | None = None
 ) -> Reference:
@@ -150,7 +160,7 @@ def trace_reference(
     rings, terms = outlined.corrected.polygons, outlined.corrected.terms
     rings = rings.moved_to(_settled(rings.points))
     band = _band(outlined) if labels is None else (None, None)
-    labels = paint_objects(rings, count, pixels.shape) if labels is None else labels
+    labels = _paint(rings, guides, pixels.shape) if labels is None else labels
     lengths = rings.of_objects(rings.lengths, count)
 
     def averaged(values: np.ndarray) -> np.ndarray:
