@@ -28,8 +28,8 @@ from ucanny_hpc.settings.limits import MAX_SIGMA
 from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.settings.values import rounded
 
-LEAST_SIGMA, MOST_SIGMA_FOR_SMALL_OBJECTS = 1.2, 2.3
-_SIGMA_PER_RADIUS = 1 / 8  # at the most, for large objects
+LEAST_SIGMA, USUAL_MOST_SIGMA = 1.2, 2.3
+_SIGMA_PER_RADIUS = (1 / 8, 1 / 3.5)  # at the most, for large objects and for small ones
 _WANTED_EDGE = 25.0  # in SD of the gradient's noise
 _SOFT = 1.6  # times the filter's own variance
 _SRGB_ODDS = {"uint8": 0.3, "other": 0.01}  # against a linear response, by the type of the pixels
@@ -74,8 +74,8 @@ def choose_sigma(pixels: Pixels, settings: Settings, guides: Guides) -> float:
     softness = np.maximum(ridge.width**2 / (_SOFT * gradients.filter_variance), 1)
     wanted = _WANTED_EDGE * np.median(noise * softness)
     radius = np.median(np.sqrt(np.abs(rings.areas) / np.pi))
-    most = max(MOST_SIGMA_FOR_SMALL_OBJECTS, _SIGMA_PER_RADIUS * radius) / LEAST_SIGMA
-    return rounded(min(least * min(max(wanted, 1), most), MAX_SIGMA / 2))
+    most = np.clip(USUAL_MOST_SIGMA, *np.multiply(_SIGMA_PER_RADIUS, radius)) / LEAST_SIGMA
+    return rounded(min(least * max(min(wanted, most), 1), MAX_SIGMA / 2))
 
 
 def outline_guides(pixels: Pixels, settings: Settings, guides: Guides) -> Outlined:

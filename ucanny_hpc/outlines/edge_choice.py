@@ -31,6 +31,9 @@ _KIND_ODDS = {"step": 1.0, "shaded": 0.1, "sphere": 0.2, "rim": 0.1}
 _ODDS_IF_HIDDEN = {"step": 1.0, "sphere": 0.005}
 _LEAST_WEIGHT = 0.05
 _FULL, _GOLDEN_RATIO = 0.9, (1 + 5**0.5) / 2
+# Assumed, since no real object has a known boundary: the share of a move that is in doubt where the
+# profiles are far from the model's, and the RMS misfit, over the contrast, at which half of it is.
+_MOST_IN_DOUBT, _POOR_FIT = 0.7, 0.03
 _MOST_UNLIKE = 25.0  # so that one stray object does not decide
 _MISFIT_FREEDOM = 5  # what no model has is smooth, and so as good as a few numbers
 
@@ -190,7 +193,9 @@ def _weigh(profiles: Profiles, rings: np.ndarray, camera: Camera, side: int) -> 
     offset = weights @ offsets
     within = 0 if best.is_plain else fits[weights.argmax()].shared_u ** 2 * doubt
     # Shading is what is left when no physical model fits, so its move is as doubtful as it is long.
-    within += (weights * [one.kind == "shaded" for one in candidates]) @ np.median(offsets, 1) ** 2
+    unsure = _share_in_doubt(some, fits[surprise.argmin()], doubt)
+    shares = np.array([1 if one.kind == "shaded" else unsure for one in candidates])
+    within += weights @ (shares * np.median(offsets, axis=1)) ** 2
     return EdgeFindings(
         offset,
         np.sqrt(weights @ own_u**2),
@@ -216,3 +221,10 @@ def _doubt(profiles: Profiles, best: Fit) -> float:
     freedom = np.maximum(seen.sum(axis=1) - 3, 1)
     unlike = np.minimum((best.misfit / scattered - freedom) ** 2 / (2 * freedom), _MOST_UNLIKE)
     return (max(1.0, scattered) + max(excess, 0) / _MISFIT_FREEDOM) * max(1.0, unlike.mean())
+
+
+def _share_in_doubt(profiles: Profiles, best: Fit, doubt: float) -> float:
+    """Return the share of a model's move that is uncertain because the objects are not its kind."""
+    misfit = best.misfit.sum() / (profiles.weights * profiles.contrast[:, np.newaxis] ** 2).sum()
+    misfit *= (1 - 1 / doubt) ** 2  # less what is only noise
+    return float(_MOST_IN_DOUBT * misfit / (misfit + _POOR_FIT**2))

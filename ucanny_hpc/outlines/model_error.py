@@ -29,6 +29,7 @@ SHAPE_WEIGHTS = {
     "ripples": (0.0, 9.3, 0.0, 2.2, 0.0, 9.4),
     "texture_inside": (2.8, 3.1, 2.3, 1.9, 2.6, 0.0),
     "texture_outside": (1.8, 1.6, 1.8, 1.6, 1.1, 0.0),
+    "offset": (0.0, 0.0, 0.0, 0.0, 0.0, 0.0),
     "uneven_offset": (0.0, 0.15, 0.12, 0.041, 0.022, 0.0),
 }
 SHARED = ("solid", "clipped")  # the terms that objects of one kind have in common
