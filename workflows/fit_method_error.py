@@ -99,7 +99,7 @@ def main() -> None:
     parser.add_argument("--objects", type=int, default=150, help="at least, in each condition")
     found = gather(parser.parse_args().objects)
     area, *shapes = (
-        [float(f"{weight:.2g}") * (weight > 1e-3) for weight in fit(rows).tolist()]
+        [float(f"{weight:.2g}") * (weight > 3e-4) for weight in fit(rows).tolist()]
         for rows in found.values()
     )
     print("AREA_WEIGHTS =", dict(zip(model_error.AREA_WEIGHTS, area, strict=True)))

@@ -190,3 +190,12 @@ def test_a_cut_object_reaches_the_frame_in_the_reference_image():
     frame = np.r_[reference.labels[[0, -1]].ravel(), reference.labels[:, [0, -1]].ravel()]
     assert reference.cut.sum() == 4
     assert set(frame) - {0} == set(reference.ids[reference.cut])
+
+
+@pytest.mark.parametrize(("inside", "layers"), [(-35, 1), (-100, 2), (60, 2)])
+def test_a_bright_rim_is_one_layer_but_a_ring_or_a_bright_core_is_two(inside, layers):
+    shapes = [smooth_shape((40, 40), 20, contrast=100), smooth_shape((40, 40), 15, contrast=inside)]
+    image = 40 + render((80, 80), shapes, 0.7) + np.random.default_rng(0).normal(0, 1, (80, 80))
+    settings = {"sigma": 1, "low": 0.1, "high": 0.2}
+    assert find(image, objects="edges", **settings).reference.layer_count == 2
+    assert find(image, objects="edges-once", **settings).reference.layer_count == layers

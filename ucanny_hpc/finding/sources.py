@@ -11,6 +11,7 @@ from ucanny_hpc.finding.guides import Guides, guides_from_labels
 from ucanny_hpc.finding.network import FEWEST_CONTENTS, Found, Sighting
 from ucanny_hpc.finding.overlaps import shared_pixels
 from ucanny_hpc.finding.pointing import find_at
+from ucanny_hpc.finding.rims import without_rims
 from ucanny_hpc.finding.search import fill, speck_area
 from ucanny_hpc.images.pixels import Pixels
 from ucanny_hpc.regions.labelled import find_rim
@@ -30,7 +31,9 @@ def find_guides(pixels: Pixels, settings: Settings) -> tuple[Settings, Guides, n
     if settings.objects not in ("auto", "network"):
         settings = resolve_detection(pixels, settings)
         guides, labels = guides_from_edges(pixels, settings)
-        return settings, guides, labels if settings.method is EDGES else None
+        if settings.method is EDGES:
+            return settings, guides, labels
+        return settings, without_rims(guides, labels, pixels), None
     settings = fill(settings, min_area=SIZE_FLOOR * settings.rebin**2)
     if settings.points:
         guides = _guides_at_points(pixels, settings)
@@ -43,7 +46,7 @@ def find_guides(pixels: Pixels, settings: Settings) -> tuple[Settings, Guides, n
             speck = speck_area(reference_values(plain)[0], plain) / settings.rebin**2
             specks = guides.at_least(speck).dropped["min_area"]
             if not specks and _agree(guides, labels, found, sighting.objects(_HINT), pixels, least):
-                return plain, guides, None
+                return plain, without_rims(guides, labels, pixels), None
         guides = guides_from_labels(found.labels, pixels, found.confidence)
     guides = guides.at_least(float(settings.min_area) / settings.rebin**2)
     if not settings.points:

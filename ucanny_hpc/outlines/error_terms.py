@@ -62,7 +62,6 @@ def error_terms(
         "dropped_tips": rough * uneven,
         "ripples": rough * elongation**2,  # on straight sides, where a caliper rests on any
         **textures,
-        "offset": moved,
         "uneven_offset": moved * uneven,
     }
     # What the samples' own noise gives need not be counted twice.
