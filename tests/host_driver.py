@@ -28,6 +28,7 @@ REGISTERS = [f"{name}.{axis}" for name in ("nctaid", "ntid", "ctaid", "tid") for
 LIBRARY = {
     "fma": "fma",
     "ceil": "ceil",
+    "copysign": "copysign",
     "rint": "rint",
     "sqrt": "sqrt",
     "floor": "floor",
