@@ -2,8 +2,8 @@
 
     python benchmarks/speed.py [scenes] [options] [none] [--images FILE ...]
 
-Our times are wall times of the whole call: preparing, sampling, matching and writing the store,
-but not compiling. Run it on an idle machine.
+Our times are wall times of the whole call: finding, sampling areas and writing the store, but not
+compiling. Run it on an idle machine.
 """
 
 import argparse
@@ -37,6 +37,7 @@ def peer_seconds(sample: Callable[[], Any], pixels: int, budget: int = 20_000_00
 
 def our_seconds(image: Any, samples: int, **settings: Any) -> tuple[float, Any]:
     """Return the time for each sample of one run, and its resolved settings."""
+    settings = {"measures": "area"} | settings
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
         data = ucanny_hpc.run(
@@ -83,6 +84,7 @@ def options() -> None:
     image, plain = draw(SCENES["dense"]), scene_settings(SCENES["dense"])
     variants = {
         "plain": (image, {}),
+        "all measures": (image, {"measures": "all"}),
         "uncertain blur, 1.5:2": (image, {"sigma": "1.5:2"}),
         "noise map": (image, {"noise": np.full(image.shape, NOISE)}),
         "Poisson noise": (image, {"noise": "poisson(0.2, 3)"}),
@@ -95,6 +97,8 @@ def options() -> None:
             for name in ("gaussian-derivative", "adate", "adate-centred")
         },
         "interpolated suppression": (image, {"suppression": "interpolated"}),
+        "tracing": (image, {"objects": "edges-once"}),
+        "tracing, and all measures": (image, {"objects": "edges-once", "measures": "all"}),
         "Lab colour": (np.dstack([image] * 3), {"colour": "lab"}),
     }
     best = dict.fromkeys(variants, np.inf)

@@ -1,6 +1,7 @@
 """Keys, numbers and text files as people type and save them."""
 
 import difflib
+import functools
 import math
 import numbers
 import os
@@ -46,18 +47,19 @@ def suggest(word: str, known: Collection[str]) -> str:
     return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(known)}."
 
 
+@functools.lru_cache(1024)
+def _letters(key: str) -> str:
+    return re.sub(r"[-_\s]", "", fold(key))
+
+
 def match_keys(
     values: Mapping[Any, Any], known: Collection[str], what: str = "setting"
 ) -> dict[str, Any]:
     """Respell keys as in `known`, ignoring case, hyphens, underscores and spaces."""
-
-    def letters(key: object) -> str:
-        return re.sub(r"[-_\s]", "", fold(str(key)))
-
-    spelling = {letters(key): key for key in known}
+    spelling = {_letters(key): key for key in known}
     matched: dict[str, Any] = {}
     for key, value in values.items():
-        name = spelling.get(letters(key))
+        name = spelling.get(_letters(str(key)))
         if name is None:
             raise InputError(f"Unknown {what} {key!r}. {suggest(fold(str(key)), known)}")
         if name in matched:

@@ -194,7 +194,7 @@ def main() -> None:
     parser.add_argument("words", nargs="*", help=f"tables, of {', '.join(TABLES)}, and settings")
     parser.add_argument("--objects", type=int, default=1000, help="at least, in each row")
     parser.add_argument("--only", default="", help="rows that contain this text")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--no-peers", dest="peers", action="store_false")
     options = parser.parse_intermixed_args()
     settings = dict(word.split("=", 1) for word in options.words if "=" in word)

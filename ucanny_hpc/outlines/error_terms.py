@@ -39,6 +39,7 @@ def error_terms(
     """`outline` is the denoised one, before the edge's model moves it."""
     (width, scatter, rough, noise_width, two_valued), lengths = sizes, ridge.polygons.lengths
     corners, moved = _corners(outline, width), np.abs(edges.offset)
+    solid = width * np.isin(edges.kind, _SOLIDS)
     textures = {"texture_inside": texture.inside, "texture_outside": texture.outside}
     first_order = ridge.polygons.areas + np.pi * width**2 * (1 - ridge.contact)
     area = {
@@ -47,7 +48,7 @@ def error_terms(
         "corners": corners * width,
         "interplay": np.abs(outline.areas - first_order),
         **{name: values * lengths for name, values in textures.items()},
-        "solid": moved * lengths * np.isin(edges.kind, _SOLIDS),
+        "solid": solid * lengths,
         "clipped": moved * lengths * edges.saturated,
     }
     bends = outline.curvatures * lengths[outline.ring] / (2 * np.pi)
@@ -62,6 +63,7 @@ def error_terms(
         "dropped_tips": rough * uneven,
         "ripples": rough * elongation**2,  # on straight sides, where a caliper rests on any
         **textures,
+        "solid": solid,
         "uneven_offset": moved * uneven,
     }
     # What the samples' own noise gives need not be counted twice.

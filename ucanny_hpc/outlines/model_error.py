@@ -9,27 +9,28 @@ from typing import NamedTuple
 import numpy as np
 
 AREA_WEIGHTS = {
-    "pixels": 0.01,
+    "pixels": 0.0098,
     "two_values": 0.28,
     "corners": 0.017,
-    "interplay": 0.062,
+    "interplay": 0.063,
     "texture_inside": 0.69,
     "texture_outside": 0.24,
-    "solid": 0.012,
+    "solid": 0.0048,
     "clipped": 0.035,
 }
 # By term, for perimeter, feret_min, feret_max, major_axis, minor_axis and solidity.
 SHAPE_WEIGHTS = {
-    "pixels": (0.014, 0.0028, 0.013, 0.0, 0.0, 0.0),
-    "two_values": (0.2, 0.077, 0.05, 0.05, 0.044, 0.031),
-    "corners": (0.093, 0.025, 0.051, 0.00089, 0.001, 0.021),
-    "noisy_corners": (0.54, 0.076, 0.18, 0.0, 0.011, 0.0),
-    "dropped": (0.0, 0.29, 0.21, 0.15, 0.18, 0.0),
+    "pixels": (0.014, 0.0032, 0.013, 0.0, 0.0, 0.0),
+    "two_values": (0.2, 0.078, 0.049, 0.051, 0.044, 0.031),
+    "corners": (0.092, 0.025, 0.051, 0.00089, 0.001, 0.021),
+    "noisy_corners": (0.54, 0.075, 0.18, 0.0, 0.011, 0.0),
+    "dropped": (0.0, 0.27, 0.2, 0.14, 0.18, 0.0),
     "dropped_tips": (1.8, 1.4, 2.0, 0.0, 0.0, 0.0),
     "ripples": (0.0, 9.3, 0.0, 2.2, 0.0, 9.3),
-    "texture_inside": (0.0, 2.8, 2.0, 1.5, 2.2, 0.0),
-    "texture_outside": (0.8, 1.6, 1.8, 1.5, 1.0, 0.0),
-    "uneven_offset": (0.0, 0.14, 0.11, 0.025, 0.0, 0.0),
+    "texture_inside": (0.0, 2.8, 2.0, 1.5, 2.3, 0.0),
+    "texture_outside": (0.78, 1.6, 1.8, 1.5, 1.0, 0.0),
+    "solid": (0.0, 0.015, 0.01, 0.0066, 0.011, 0.0),
+    "uneven_offset": (0.0, 0.093, 0.087, 0.023, 0.0, 0.0),
 }
 SHARED = ("solid", "clipped")  # the terms that objects of one kind have in common
 # The same for a mean square error of position, as along a bridge: two ends make a diameter.
