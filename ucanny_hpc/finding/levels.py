@@ -6,6 +6,7 @@ import numpy as np
 
 TAIL = 0.002  # the share of pixels at each end that a hot pixel or a glint may take
 MOST_SAMPLED = 2**16
+_STRIP_PIXELS = 2**21
 
 
 def level_range(image: np.ndarray) -> tuple[float, float]:
@@ -20,4 +21,19 @@ def level_range(image: np.ndarray) -> tuple[float, float]:
 
 def normalised(image: np.ndarray) -> np.ndarray:
     low, high = level_range(image)
-    return np.clip((image - low) / (high - low), -1, 2).astype(np.float32)
+    levels = np.empty(image.shape, np.float32)
+    for strip in strips(image):
+        levels[strip] = np.clip((image[strip] - low) / (high - low), -1, 2)
+    return levels
+
+
+def strips(image: np.ndarray) -> list[slice]:
+    """NumPy widens what it counts or divides to 8 bytes a pixel, so large images go in parts."""
+    rows = max(_STRIP_PIXELS // image.shape[1], 1)
+    return [slice(top, top + rows) for top in range(0, len(image), rows)]
+
+
+def histogram(image: np.ndarray) -> np.ndarray:
+    """Return the number of pixels with each whole value from 0."""
+    size = int(image.max()) + 1
+    return np.sum([np.bincount(image[s].ravel(), minlength=size) for s in strips(image)], axis=0)

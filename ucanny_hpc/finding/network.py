@@ -36,13 +36,14 @@ class Sighting:
 
 
 def _in_reading_order(labels: np.ndarray, confidence: np.ndarray) -> Found:
-    starts = labels[np.diff(labels, axis=1, prepend=0) != 0]
+    flat = labels.ravel()
+    starts = np.append(flat[0], flat[1:][flat[1:] != flat[:-1]])
     present, first = np.unique(starts[starts > 0], return_index=True)
     order = present[np.argsort(first)]
     numbers = np.zeros(len(confidence) + 1, np.int32)
     numbers[order] = np.arange(1, len(order) + 1)
     # The last digits depend on the processor.
-    return Found(numbers.take(labels), confidence[order - 1].round(3))
+    return Found(numbers[labels], confidence[order - 1].round(3))
 
 
 def grey(pixels: Pixels) -> np.ndarray:
@@ -80,7 +81,7 @@ def renumbered(labels: np.ndarray, confidence: np.ndarray) -> Found:
     present = np.zeros(len(confidence) + 1, bool)
     present[labels] = True
     numbers = np.r_[0, np.cumsum(present[1:])].astype(np.int32)
-    return Found(numbers.take(labels), confidence[present[1:]])
+    return Found(numbers[labels], confidence[present[1:]])
 
 
 @inline

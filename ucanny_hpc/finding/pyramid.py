@@ -77,6 +77,7 @@ def propose(image: np.ndarray) -> Proposals:
             own_maps = Maps(*(resampled(one, image.shape) for one in maps))
     for step, zoom in enumerate(_enlargements(image.shape, _typical(scales)), 1):
         scales.insert(0, _look(_resized(picture, image.shape, zoom), image.size, -step)[0])
+    del picture
     silhouettes = find_silhouettes(image)
     last = _describe(silhouettes.labels, image, own_maps, zoom=1)
     return Proposals(

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
+from ucanny_hpc.finding.levels import histogram
+
 _SMOOTHING = 0.7
 _BINS = 128
 _LEAST_SEPARATION = 0.75  # Gaussian noise has 0.64
@@ -31,22 +33,23 @@ def find_silhouettes(image: np.ndarray) -> Silhouettes:
     body = smooth > threshold
     if _frame(body).mean() > 0.5:
         body = ~body
-    ground = smooth[~body]
-    level = np.median(ground[:: ground.size // 4096 | 1])
+    ground = smooth[~body][:: (body.size - np.count_nonzero(body)) // 4096 | 1].copy()
+    level = np.median(ground)
     contrast = abs(smooth.mean(where=body) - level)
-    roughness = np.quantile(abs(ground[:: ground.size // 4096 | 1] - level), 0.68) / contrast
+    roughness = np.quantile(abs(ground - level), 0.68) / contrast
 
     gaps, count = ndimage.label(~body)
     enclosed = np.ones(count + 1, bool)
     enclosed[_frame(gaps)] = enclosed[0] = False
-    within = enclosed.take(gaps)
+    within = enclosed[gaps]
     like_ground = abs(smooth[within] - level) < _LIKE_GROUND * contrast
-    is_hole = np.bincount(gaps[within], like_ground - 1 / 3, count + 1) > 0
+    holes = (np.bincount(gaps[within], like_ground - 1 / 3, count + 1) > 0)[gaps]
+    del smooth, gaps
     parts, _ = ndimage.label(body | within)
-    large = np.bincount(parts.ravel()) >= _LEAST_PIXELS
+    large = histogram(parts) >= _LEAST_PIXELS
     large[0] = False
-    labels = (np.cumsum(large) * large).astype(np.int32).take(parts)
-    return Silhouettes(labels, is_hole.take(gaps), separation, float(roughness))
+    labels = (np.cumsum(large) * large).astype(np.int32)[parts]
+    return Silhouettes(labels, holes, separation, float(roughness))
 
 
 def _frame(image: np.ndarray) -> np.ndarray:
@@ -54,7 +57,7 @@ def _frame(image: np.ndarray) -> np.ndarray:
 
 
 def _otsu(image: np.ndarray) -> tuple[float, float]:
-    shares = np.bincount((image * (_BINS - 1) + 0.5).astype(np.uint8).ravel()) / image.size
+    shares = histogram((image * (_BINS - 1) + 0.5).astype(np.uint8)) / image.size
     levels = np.arange(len(shares)) - shares @ np.arange(len(shares))
     below, moment = np.cumsum(shares), np.cumsum(shares * levels)
     between = moment**2 / np.maximum(below * (1 - below), 1e-12)

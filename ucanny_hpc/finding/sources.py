@@ -38,20 +38,29 @@ def find_guides(pixels: Pixels, settings: Settings) -> tuple[Settings, Guides, n
     if settings.points:
         guides = _guides_at_points(pixels, settings)
     else:
+        plain = _if_plain(pixels, settings) if settings.objects == "auto" else None
         sighting = Sighting(pixels)
-        found = sighting.objects()
-        if settings.objects == "auto" and (plain := resolve_if_plain(pixels, settings)):
-            guides, labels = guides_from_edges(pixels, plain)
+        found, hints = sighting.objects(), sighting.objects(_HINT) if plain else None
+        del sighting
+        if plain and hints:
+            resolved, guides, labels = plain
             least = float(settings.min_area) / settings.rebin**2
-            speck = speck_area(reference_values(plain)[0], plain) / settings.rebin**2
-            specks = guides.at_least(speck).dropped["min_area"]
-            if not specks and _agree(guides, labels, found, sighting.objects(_HINT), pixels, least):
-                return plain, without_rims(guides, labels, pixels), None
+            if _agree(guides, labels, found, hints, pixels, least):
+                return resolved, without_rims(guides, labels, pixels), None
         guides = guides_from_labels(found.labels, pixels, found.confidence)
     guides = guides.at_least(float(settings.min_area) / settings.rebin**2)
     if not settings.points:
         guides = replace(guides, ids=np.arange(1, len(guides.ids) + 1, dtype=np.int32))
     return resolve_tracing(pixels, settings.replace(objects="network"), guides), guides, None
+
+
+def _if_plain(pixels: Pixels, settings: Settings) -> tuple[Settings, Guides, np.ndarray] | None:
+    """Return what `edges-once` finds, if the image is plain and none of that is a speck."""
+    if not (plain := resolve_if_plain(pixels, settings)):
+        return None
+    guides, labels = guides_from_edges(pixels, plain)
+    speck = speck_area(reference_values(plain)[0], plain) / settings.rebin**2
+    return None if guides.at_least(speck).dropped["min_area"] else (plain, guides, labels)
 
 
 def _guides_at_points(pixels: Pixels, settings: Settings) -> Guides:

@@ -6,6 +6,7 @@ Those that take `ratings`, which is (confidence and overlap, proposal), change i
 import numpy as np
 
 from ucanny_hpc.finding.evidence import share_in
+from ucanny_hpc.finding.levels import histogram
 from ucanny_hpc.finding.overlaps import best_overlaps
 from ucanny_hpc.finding.pyramid import Proposals
 from ucanny_hpc.finding.silhouettes import Silhouettes
@@ -57,7 +58,7 @@ def pierced(labels: np.ndarray, silhouettes: Silhouettes) -> np.ndarray:
     """Open the holes in objects that are, but for them, a whole silhouette."""
     if not silhouettes.holes.any():
         return labels
-    areas = np.bincount(labels.ravel())
+    areas = histogram(labels)
     has_holes = np.bincount(labels[silhouettes.holes], minlength=len(areas)) < _MOST_HOLES * areas
     has_holes[1:] &= best_overlaps(labels, silhouettes.labels)[0] > _WHOLE_SILHOUETTE
-    return labels * ~(silhouettes.holes & has_holes.take(labels))
+    return labels * ~(silhouettes.holes & has_holes[labels])
