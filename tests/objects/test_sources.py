@@ -9,6 +9,7 @@ from skimage import data
 
 import ucanny_hpc
 from ucanny_hpc.errors import InputError
+from ucanny_hpc.finding.network import Found, Sighting
 from ucanny_hpc.images.phantoms import render, smooth_shape
 from ucanny_hpc.settings.settings import Settings
 
@@ -199,3 +200,11 @@ def test_a_bright_rim_is_one_layer_but_a_ring_or_a_bright_core_is_two(inside, la
     settings = {"sigma": 1, "low": 0.1, "high": 0.2}
     assert find(image, objects="edges", **settings).reference.layer_count == 2
     assert find(image, objects="edges-once", **settings).reference.layer_count == layers
+
+
+def test_a_plain_ring_that_the_network_passes_over_is_kept_with_its_hole(monkeypatch):
+    shapes = [smooth_shape((40, 40), 20, contrast=100), smooth_shape((40, 40), 9, contrast=-100)]
+    image = 40 + render((160, 160), shapes, 1) + np.random.default_rng(0).normal(0, 2, (160, 160))
+    nothing = Found(np.zeros(image.shape, np.int32), np.zeros(0))
+    monkeypatch.setattr(Sighting, "objects", lambda *_: nothing)
+    assert find(image).reference.parent_layer.tolist() == [0, 1]

@@ -24,6 +24,7 @@ SIZE_FLOOR = 4
 _HINT = 0.1  # the confidence at which the network does not contradict a closed outline
 # One closed outline must hold these shares of an object's enclosed pixels, and of all its pixels.
 _UNDIVIDED, _ENCLOSED = 0.8, 0.3
+_ROUND, _DISH = 0.85, 0.1  # a circularity, and a share of the image
 
 
 def find_guides(pixels: Pixels, settings: Settings) -> tuple[Settings, Guides, np.ndarray | None]:
@@ -111,4 +112,8 @@ def _agree(
         for weights in (held, shared.data * (shared.col > 0), shared.data)
     )
     is_object = (2 * filled > whole) | ((contents > 0) & (contents < FEWEST_CONTENTS))
+    rings = guides.polygons
+    roundness = 4 * np.pi * whole / np.maximum(rings.of_objects(rings.lengths, count), 1) ** 2
+    # The network may pass over a plain ring, but lettering is not all round, and a dish is larger.
+    is_object |= (contents == 0) & (roundness > _ROUND) & (whole < _DISH * layers.size)
     return not missed.any() and bool(is_object[(guides.parent_layer == 0) & ~guides.cut].all())
