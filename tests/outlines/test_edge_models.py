@@ -118,3 +118,13 @@ def test_u_random_is_the_scatter_of_repeats_however_large_the_methods_error(tmp_
     repeats = [traced(image, samples=1, **given)[0].reference.reference_area for image in images]
     summary = ucanny_hpc.run(images[0], tmp_path / "b.zarr", quiet=True, **given).ucanny.summary()
     assert summary.u_random.item() == pytest.approx(np.std(repeats), rel=0.3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_small_soft_sphere_is_not_taken_for_a_step(seed):
+    shapes = [smooth_shape((38, 38), 11)]
+    image = edge_scenes.thin_spheres(
+        edge_scenes.Stage(np.random.default_rng(seed), edge_scenes.CELL, shapes, 1.8)
+    )
+    areas = traced(image, guides_of(image.shape, shapes, 1), measures="area")[1]["area"]
+    assert abs(areas.mean() - shapes[0].area) < 3 * areas.std()

@@ -15,6 +15,7 @@ from ucanny_hpc.outlines.profiles import SECTORS, Profiles
 FEATURES = 3
 _FEWEST_DEPTHS = 1.0  # pixels of profile on each side, beyond the blur's own SD
 _NEGLIGIBLE = 0.002  # of the contrast: a smaller feature may be the fault of the fit
+_TELLING = 0.009  # the SD of the best known mix of features, of which a sphere has about 0.06
 _FAR_APART, _CLEAR_OF_NOISE = 4.5, 7.0  # in SD, for two kinds
 
 
@@ -99,3 +100,8 @@ def two_kinds(asymmetry: Asymmetry) -> np.ndarray:
     within = np.sqrt(max(along @ along - between.max(), 0) / max(len(along) - 2, 1))
     apart = along[second].mean() - along[~second].mean()
     return second if apart > max(_FAR_APART * within, _CLEAR_OF_NOISE) else none
+
+
+def is_telling(asymmetry: Asymmetry) -> bool:
+    """Whether the features are known well enough for a sphere's to have shown."""
+    return bool(np.linalg.eigvalsh(asymmetry.precision.sum(axis=0))[-1] > _TELLING**-2)

@@ -10,7 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from ucanny_hpc.outlines.asymmetry import chi_squared, has_both_sides, measure_asymmetry, two_kinds
+from ucanny_hpc.outlines.asymmetry import (
+    chi_squared,
+    has_both_sides,
+    is_telling,
+    measure_asymmetry,
+    two_kinds,
+)
 from ucanny_hpc.outlines.edge_fitting import CONTRAST, OFFSET, EdgeModel, Fit
 from ucanny_hpc.outlines.edge_models import (
     BLUR,
@@ -164,7 +170,8 @@ def _weigh(profiles: Profiles, rings: np.ndarray, camera: Camera, side: int) -> 
     """Return what the models make of rings of one kind, or None if they are plain steps."""
     hidden = bool(np.median(profiles.clipped.max(axis=1)) > _FLAGGED)
     candidates, asymmetry = list(_candidates(camera, side, hidden)), measure_asymmetry(profiles)
-    if candidates[0].is_plain and (len(candidates) == 1 or chi_squared(asymmetry) < _PLAIN_BELOW):
+    symmetric = is_telling(asymmetry) and chi_squared(asymmetry) < _PLAIN_BELOW
+    if candidates[0].is_plain and (len(candidates) == 1 or symmetric):
         return None
     profiles = profiles._replace(weights=profiles.weights / asymmetry.inflation)
     count, width = len(profiles.blur), float(np.median(profiles.blur))
