@@ -26,7 +26,9 @@ reproduce: .venv/installed
 	$(BIN)/python workflows/reproduce.py output/npl
 
 validate: .venv/installed-test
-	$(BIN)/python workflows/validate.py
+	$(BIN)/python workflows/validate.py instruments flat --objects 500 samples=200
+	$(BIN)/python workflows/validate.py alone --objects 60 samples=200
+	$(BIN)/python workflows/validate.py guided samples=200
 
 benchmark: .venv/installed-test
 	$(BIN)/python benchmarks/speed.py
