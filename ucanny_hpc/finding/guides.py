@@ -45,6 +45,9 @@ class Guides:
             dropped=self.dropped | {reason: int(np.count_nonzero(~kept))},
         )
 
+    def renumbered(self) -> Self:
+        return replace(self, ids=np.arange(1, len(self.ids) + 1, dtype=np.int32))
+
     def at_least(self, area: float) -> Self:
         areas = self.polygons.of_objects(self.polygons.areas, len(self.ids))
         return self.keeping(areas >= area, "min_area")

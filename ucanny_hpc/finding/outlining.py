@@ -8,6 +8,7 @@ import numpy as np
 from ucanny_hpc.edges.colour import white_level
 from ucanny_hpc.edges.filters import default_kernel_size
 from ucanny_hpc.finding.guides import Guides
+from ucanny_hpc.finding.levels import strips
 from ucanny_hpc.finding.pipeline import Pipeline
 from ucanny_hpc.finding.reference import Reference
 from ucanny_hpc.finding.search import fill
@@ -272,16 +273,12 @@ def plain_reference(
 
 def _sums(labels: np.ndarray, pixels: Pixels, count: int) -> np.ndarray:
     """Return each object's pixels, and their sums of row, column and grey level."""
-    sums, rows = np.zeros((4, count + 1)), max(1, 2**21 // labels.shape[1])
-    for top in range(0, len(labels), rows):
-        strip = labels[top : top + rows]
-        if pixels.mask is not None:
-            strip = strip * pixels.mask[top : top + rows]
+    sums = np.zeros((4, count + 1))
+    for rows in strips(labels):
+        strip = labels[rows] if pixels.mask is None else labels[rows] * pixels.mask[rows]
         inside = np.flatnonzero(strip)
         (y, x), owner = np.divmod(inside, labels.shape[1]), strip.ravel()[inside]
-        grey = (
-            pixels.image[..., top : top + rows, :].reshape(-1, strip.size)[:, inside].mean(axis=0)
-        )
-        for total, weights in zip(sums, (None, y + top, x, grey), strict=True):
+        grey = pixels.image[..., rows, :].reshape(-1, strip.size)[:, inside].mean(axis=0)
+        for total, weights in zip(sums, (None, y + rows.start, x, grey), strict=True):
             total += np.bincount(owner, weights, count + 1)
     return sums[:, 1:]

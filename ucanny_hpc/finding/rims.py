@@ -26,5 +26,4 @@ def without_rims(guides: Guides, labels: np.ndarray, pixels: Pixels) -> Guides:
     hugs = (parent > 0) & narrow & (length[1:] > length[parent] / 3)
     filled = (step[parent] > 0) & (_LEAST_FILLED * step[parent] < step[1:])
     inner = hugs & filled & (step[1:] < peak[parent])
-    kept = replace(guides.keeping(~inner, "rims"), dropped=guides.dropped)
-    return replace(kept, ids=np.arange(1, len(kept.ids) + 1, dtype=np.int32))
+    return replace(guides.keeping(~inner, "rims"), dropped=guides.dropped).renumbered()

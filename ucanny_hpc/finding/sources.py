@@ -51,7 +51,7 @@ def find_guides(pixels: Pixels, settings: Settings) -> tuple[Settings, Guides, n
         guides = guides_from_labels(found.labels, pixels, found.confidence)
     guides = guides.at_least(float(settings.min_area) / settings.rebin**2)
     if not settings.points:
-        guides = replace(guides, ids=np.arange(1, len(guides.ids) + 1, dtype=np.int32))
+        guides = guides.renumbered()
     return resolve_tracing(pixels, settings.replace(objects="network"), guides), guides, None
 
 
