@@ -1,5 +1,6 @@
 """Files from real instruments, which are kept outside the project."""
 
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from ucanny_hpc.images.selection import select
 
 FOLDER = Path(__file__).parents[3] / "shared/data/images"
 pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason="the sample images are absent")
+needs_czi = pytest.mark.skipif(not find_spec("pylibCZIrw"), reason="the czi extra is absent")
 
 
 @pytest.mark.parametrize(
@@ -30,7 +32,7 @@ pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason="the sample images a
         ("velox_stack.emd", 0.0081729, "nm"),
         ("tia_search.emi", 5.2612, "nm"),
         ("tia_search_1.ser", 5.2612, "nm"),
-        ("two_scenes.czi", 0.19564, "um"),
+        pytest.param("two_scenes.czi", 0.19564, "um", marks=needs_czi),
         ("nikon_channels.nd2", 0.32339, "um"),
         ("leica_sweep.lif", 0.10481, "um"),
         ("ultrasound.dcm", 0.26229, "mm"),
@@ -57,7 +59,7 @@ def test_ct_is_rescaled_without_its_padding():
     ("name", "shape"),
     [
         ("velox_stack.emd", (2, 3, 3)),
-        ("two_scenes.czi", (4, 251, 251)),
+        pytest.param("two_scenes.czi", (4, 251, 251), marks=needs_czi),
         ("nikon_channels.nd2", (4, 256, 256)),
         ("leica_sweep.lif", (20 + 15 + 220, 64, 64)),
     ],
@@ -88,7 +90,7 @@ def test_ultrasound_is_measured_inside_its_region():
     [
         "velox_stack.emd",
         "tia_search_1.ser",
-        "two_scenes.czi",
+        pytest.param("two_scenes.czi", marks=needs_czi),
         "nikon_channels.nd2",
         "leica_sweep.lif",
     ],
