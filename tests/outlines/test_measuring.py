@@ -57,6 +57,23 @@ def test_every_measure_is_that_of_the_slow_way(seed):
         assert value == pytest.approx(expected[name], rel=3e-3 if "axis" in name else 1e-7), name
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_the_hull_holds_for_rings_that_curl_cross_or_repeat_their_vertices(seed):
+    rng = np.random.default_rng(seed)
+    turn = np.linspace(0, 2 * np.pi * (1 + seed % 2), rng.integers(8, 90), endpoint=False)
+    ring = 9 * np.exp(1j * turn) + rng.normal(0, rng.choice([0.01, 0.3, 4]), (len(turn), 2)) @ [
+        1,
+        1j,
+    ]
+    ring = np.round(ring) if seed % 4 < 2 else ring  # gives parallel sides too
+    (ours,) = measure_polygons(Polygons.from_rings([ring], [0], [False]), 1)
+    corners = np.stack([ring.real, ring.imag], axis=1)
+    hull = ring[spatial.ConvexHull(corners).vertices]
+    widths = [np.ptp((ring / side * abs(side)).imag) for side in hull - np.roll(hull, 1)]
+    assert ours[MEASURED.index("feret_min")] == pytest.approx(min(widths))
+    assert ours[MEASURED.index("feret_max")] == pytest.approx(spatial.distance.pdist(corners).max())
+
+
 def test_an_upright_rectangle_with_a_hole_has_its_known_measures():
     side = np.arange(10)
     ring = np.r_[3 * side, 30 + 4j * side, 30 + 40j - 3 * side, 40j - 4j * side]

@@ -35,6 +35,8 @@ SLACK = 4 * LANES
 NARROW = 16 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 8
 # A long chain of steps needs this many lanes to keep a processor's units busy.
 WIDE = 8 * NARROW
+# Vertices at a time, in double precision. It sets the order of sums, so it never varies.
+SHORT = 8
 
 # For annotations: a vector exists only inside a kernel.
 Lanes: TypeAlias = Any
@@ -48,9 +50,9 @@ def _binary(emit: Callable[..., Any]) -> Any:
     return intrinsic(lambda context, a, b: (first_vector(a, b)(a, b), elementwise(emit)))
 
 
-def _choice(symbol: str) -> Any:
+def _choice(symbol: str) -> Callable[..., Any]:
     compare = comparison(symbol)
-    return _binary(lambda builder, dtype, a, b: builder.select(compare(builder, dtype, a, b), a, b))
+    return lambda builder, dtype, a, b: builder.select(compare(builder, dtype, a, b), a, b)
 
 
 def _multiply_high(builder: Any, dtype: Any, a: Any, b: Any) -> Any:
@@ -80,14 +82,16 @@ def _pack(builder: Any, dtype: Any, flags: Any) -> Any:
     return functools.reduce(builder.or_, (builder.shl(bit, INT(k)) for k, bit in enumerate(bits)))
 
 
-def _largest(builder: Any, dtype: Any, a: Any) -> Any:
-    while count := a.type.count // 2:
-        front, back = (
-            pick(builder, a, a, range(count)),
-            pick(builder, a, a, range(count, 2 * count)),
-        )
-        a = builder.select(comparison(">")(builder, dtype, front, back), front, back)
-    return builder.extract_element(a, INT(0))
+def _reduction(combine: Callable[..., Any]) -> Any:
+    """Combine the lanes by halves, which is the same order on every processor."""
+
+    def emit(builder: Any, dtype: Any, a: Any) -> Any:
+        while count := a.type.count // 2:
+            parts = (pick(builder, a, a, range(start, start + count)) for start in (0, count))
+            a = combine(builder, dtype, *parts)
+        return builder.extract_element(a, INT(0))
+
+    return _unary(emit, lambda a: a.dtype)
 
 
 def _conversion(dtype: Any) -> Any:
@@ -103,8 +107,8 @@ def _view(dtype: Any) -> Any:
     return _unary(emit, lambda a: a.of(dtype))
 
 
-minimum = _choice("<")
-maximum = _choice(">")
+minimum = _binary(_choice("<"))
+maximum = _binary(_choice(">"))
 multiply_high = _binary(_multiply_high)
 rotate_left = _binary(_rotate_left)
 square_root = _unary(library_function("sqrt"))
@@ -118,7 +122,8 @@ view_as_words = _view(types.uint32)
 view_as_floats = _view(types.float32)
 # Bit k of the result is lane k.
 pack = _unary(_pack, lambda a: types.uint32)
-largest = _unary(_largest, lambda a: a.dtype)
+largest = _reduction(_choice(">"))
+summed = _reduction(lambda builder, dtype, a, b: builder.fadd(a, b))
 
 
 @intrinsic

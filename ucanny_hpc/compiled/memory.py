@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba.core import types
 
 from ucanny_hpc.compiled.jit import inline, intrinsic
-from ucanny_hpc.compiled.lanes import LANES, NARROW, WIDE
+from ucanny_hpc.compiled.lanes import LANES, NARROW, SHORT, WIDE
 from ucanny_hpc.compiled.vector_type import INT, LanesType, call, convert, lane_by_lane, on_gpu
 
 
@@ -37,7 +37,7 @@ def _loader(count: int) -> Any:
 
 
 # Each gives so many values from array.flat[start] on, unchecked.
-load, load_narrow, load_wide = _loader(LANES), _loader(NARROW), _loader(WIDE)
+load, load_narrow, load_short, load_wide = map(_loader, (LANES, NARROW, SHORT, WIDE))
 
 
 @intrinsic

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ucanny_hpc.compiled.elementary import square
-from ucanny_hpc.compiled.jit import entry, inline, kernel, unsigned
-from ucanny_hpc.compiled.lanes import SLACK
+from ucanny_hpc.compiled.jit import entry, inline, kernel
+from ucanny_hpc.compiled.lanes import SHORT, SLACK, maximum, square_root, summed
+from ucanny_hpc.compiled.memory import load_short, store
 from ucanny_hpc.outlines.hull import Hull, make_hull, measure_hull
 from ucanny_hpc.outlines.polygons import Polygons
 from ucanny_hpc.outlines.smoothing import make_padded
@@ -22,6 +23,7 @@ from ucanny_hpc.outlines.table import (
     PERIMETER,
     SOLIDITY,
 )
+from ucanny_hpc.outlines.vertices import no_sum, ring_area, sides_from
 
 
 class Bench(NamedTuple):
@@ -45,12 +47,19 @@ def make_bench(vertices: int, rings: int, stretch: float, shapes: bool) -> Bench
 
 
 @inline
-def ring_area(y: np.ndarray, x: np.ndarray, start: int, stop: int) -> float:
-    twice, last = 0.0, unsigned(stop - 1)
-    for k in range(unsigned(start), unsigned(stop)):
-        twice += x[last] * y[k] - x[k] * y[last]
-        last = k
-    return twice / 2
+def _find_normals(bench: Bench, start: int, stop: int) -> None:
+    """Each is square to the chord between the vertex's neighbours."""
+    y, x, normal_y, normal_x = bench.y, bench.x, bench.normal_y, bench.normal_x
+    for at in range(start, stop - 1, SHORT):
+        along_y = load_short(y, at + 2) - load_short(y, at)
+        along_x = load_short(x, at + 2) - load_short(x, at)
+        inverse = 1 / maximum(square_root(square(along_y) + square(along_x)), 1e-12)
+        store(normal_y, at + 1, along_x * (0 - inverse))
+        store(normal_x, at + 1, along_y * inverse)
+    for before, end, after in ((stop - 1, start, start + 1), (stop - 2, stop - 1, start)):
+        chord_y, chord_x = y[after] - y[before], x[after] - x[before]
+        chord = max(math.sqrt(square(chord_y) + square(chord_x)), 1e-12)
+        normal_y[end], normal_x[end] = -chord_x / chord, chord_y / chord
 
 
 @inline
@@ -60,46 +69,51 @@ def _resize(bench: Bench, rings: int, area: float) -> None:
     change, slope, bend = area, 0.0, 0.0
     for ring in range(rings):
         start, stop = bench.first[ring], bench.first[ring + 1]
-        before, here = unsigned(stop - 2), unsigned(stop - 1)
-        for after in range(unsigned(start), unsigned(stop)):
-            along_y, along_x = y[after] - y[before], x[after] - x[before]
-            chord = math.sqrt(square(along_y) + square(along_x))
-            inverse = 1 / max(chord, 1e-12)
-            normal_y[here], normal_x[here] = -along_x * inverse, along_y * inverse
-            before, here, slope = here, after, slope + chord / 2
+        _find_normals(bench, start, stop)
         change -= ring_area(y, x, start, stop)
+        slope += ring_area(y, normal_x, start, stop) + ring_area(normal_y, x, start, stop)
         bend += ring_area(normal_y, normal_x, start, stop)
     root = math.sqrt(max(square(slope) + 4 * bend * change, 0.0))
     distance, squeeze = 2 * change / max(slope + root, 1e-9), 1 / bench.stretch
-    for k in range(unsigned(bench.first[rings])):
-        y[k] = (y[k] + distance * normal_y[k]) * bench.stretch
-        x[k] = (x[k] + distance * normal_x[k]) * squeeze
+    for at in range(0, bench.first[rings], SHORT):
+        store(y, at, (load_short(y, at) + distance * load_short(normal_y, at)) * bench.stretch)
+        store(x, at, (load_short(x, at) + distance * load_short(normal_x, at)) * squeeze)
+    # What lay past the last vertex has moved too, and must not grow from one object to the next.
+    store(y, bench.first[rings], no_sum(y))
+    store(x, bench.first[rings], no_sum(x))
 
 
 @inline
-def _length_and_axes(bench: Bench, rings: int) -> tuple[float, float, float]:
-    """The moments follow from Green's theorem, a side at a time."""
-    length = twice = sum_y = sum_x = yy = xx = xy = 0.0
+def _integrals(bench: Bench, rings: int) -> tuple[float, ...]:
+    """Return the length, and multiples of the moments, by Green's theorem."""
+    length = twice = sum_y = sum_x = yy = xx = xy = no_sum(bench.y)
     for ring in range(rings):
         start, stop = bench.first[ring], bench.first[ring + 1]
-        y0, x0 = bench.y[stop - 1], bench.x[stop - 1]
-        for k in range(unsigned(start), unsigned(stop)):
-            y1, x1 = bench.y[k], bench.x[k]
+        for at in range(start, stop, SHORT):
+            y0, x0, y1, x1 = sides_from(bench.y, bench.x, at, start, stop)
             cross, both_y, both_x = x0 * y1 - x1 * y0, y0 + y1, x0 + x1
-            length, twice = length + math.sqrt(square(y1 - y0) + square(x1 - x0)), twice + cross
+            length, twice = length + square_root(square(y1 - y0) + square(x1 - x0)), twice + cross
             sum_y, sum_x = sum_y + cross * both_y, sum_x + cross * both_x
             yy, xx = (
                 yy + cross * (square(both_y) - y0 * y1),
                 xx + cross * (square(both_x) - x0 * x1),
             )
-            xy += cross * (both_x * both_y + x0 * y0 + x1 * y1)
-            y0, x0 = y1, x1
+            xy = xy + cross * (both_x * both_y + x0 * y0 + x1 * y1)
+    return (
+        summed(length), summed(twice), summed(sum_y), summed(sum_x),
+        summed(yy), summed(xx), summed(xy),
+    )  # fmt: skip
+
+
+@inline
+def _centre_length_and_axes(bench: Bench, rings: int) -> tuple[complex, float, float, float]:
+    length, twice, sum_y, sum_x, yy, xx, xy = _integrals(bench, rings)
     twice = max(twice, 1e-12)
     mean_y, mean_x = sum_y / (3 * twice), sum_x / (3 * twice)
     yy, xx = yy / (6 * twice) - square(mean_y), xx / (6 * twice) - square(mean_x)
     half = math.sqrt(square((xx - yy) / 2) + square(xy / (12 * twice) - mean_y * mean_x))
     mean = max((xx + yy) / 2, half)
-    return length, 4 * math.sqrt(mean + half), 4 * math.sqrt(mean - half)
+    return complex(mean_x, mean_y), length, 4 * math.sqrt(mean + half), 4 * math.sqrt(mean - half)
 
 
 @kernel
@@ -111,9 +125,11 @@ def measure_object(bench: Bench, rings: int, area: float, row: np.ndarray) -> No
     row[AREA], row[HOLE_AREA] = area, 0.0
     if bench.shapes:
         _resize(bench, rings, area)
-        row[PERIMETER], row[MAJOR_AXIS], row[MINOR_AXIS] = _length_and_axes(bench, rings)
+        centre, row[PERIMETER], row[MAJOR_AXIS], row[MINOR_AXIS] = _centre_length_and_axes(
+            bench, rings
+        )
         hull, row[FERET_MIN], row[FERET_MAX] = measure_hull(
-            bench.y, bench.x, bench.first[rings], bench.hull
+            bench.y, bench.x, bench.first[rings], centre, bench.hull
         )
         row[SOLIDITY] = min(area / max(hull, 1e-12), 1.0)
 

@@ -14,10 +14,11 @@ from ucanny_hpc.compiled.memory import gather, gather_four_bytes, load, prefetch
 from ucanny_hpc.edges.directions import STEEP, slope_of
 from ucanny_hpc.edges.grid import Grid, position, positions
 from ucanny_hpc.edges.planes import Planes
-from ucanny_hpc.outlines.measuring import Bench, ring_area
+from ucanny_hpc.outlines.measuring import Bench
 from ucanny_hpc.outlines.polygons import Polygons
 from ucanny_hpc.outlines.probes import FLAT, climb_to_peak
 from ucanny_hpc.outlines.smoothing import smooth_ring
+from ucanny_hpc.outlines.vertices import ring_area
 from ucanny_hpc.regions.boundaries import Outlines
 
 _LN2 = 0.6931471805599453

@@ -8,12 +8,13 @@ from ucanny_hpc.compiled.jit import inline, int64, kernel
 from ucanny_hpc.compiled.lanes import LANES, multiply_add, to_doubles
 from ucanny_hpc.compiled.memory import load, store
 from ucanny_hpc.edges.grid import Grid
-from ucanny_hpc.outlines.measuring import Bench, make_bench, measure_object, ring_area
+from ucanny_hpc.outlines.measuring import Bench, make_bench, measure_object
 from ucanny_hpc.outlines.polygons import Polygons
 from ucanny_hpc.outlines.probes import Probes, pixel_numbers, read_probes
 from ucanny_hpc.outlines.raster import count_inside
 from ucanny_hpc.outlines.smoothing import smooth_ring
 from ucanny_hpc.outlines.table import HOLE_AREA
+from ucanny_hpc.outlines.vertices import ring_area
 
 
 class Band(NamedTuple):

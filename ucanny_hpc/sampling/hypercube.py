@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ucanny_hpc.compiled.elementary import log2, polynomial
+from ucanny_hpc.compiled.elementary import polynomial
 from ucanny_hpc.compiled.jit import entry, inline
 from ucanny_hpc.compiled.lanes import (
     LANES,
@@ -19,7 +19,6 @@ from ucanny_hpc.compiled.lanes import (
     multiply_add,
     multiply_high,
     rotate_left,
-    square_root,
     to_floats,
     typed_like,
     view_as_words,
@@ -29,18 +28,15 @@ from ucanny_hpc.compiled.memory import load, store
 from ucanny_hpc.sampling.generator import Key, threefry
 
 _GOLDEN, _SCRAMBLER = 0x9E3779B9, 0x85EBCA6B
-# A minimax fit of z / (2p - 1) in sqrt(w + 5.25) - 4, where w = -log2(4p(1 - p)) is at most 32.
-_NORMAL_QUANTILE = (
-    -5.182428287e-4,
-    1.404166701e-3,
-    2.787345015e-3,
-    -1.287636202e-2,
-    1.328562568e-2,
-    5.746325691e-3,
-    -6.026383353e-2,
-    1.427911789,
-    3.624815111,
-)
+# Their ratio at 4p(1 - p) is z / (2p - 1). workflows/fit_normal_quantile.py fits them.
+_NUMERATOR = (
+    0.61688384, 2.3145755, 0.62553908, 0.023341919,
+    0.00013605197, 1.2288765e-07, 1.5281317e-11, 1.6562225e-16,
+)  # fmt: skip
+_DENOMINATOR = (
+    1.0, 1.5613864, 0.286341, 0.0083866465,
+    4.1075763e-05, 3.2333061e-08, 3.558623e-12, 3.3595644e-17,
+)  # fmt: skip
 
 
 class Design(NamedTuple):
@@ -113,24 +109,15 @@ def stratum_of(design: Design, shift: Lanes, key: Lanes, position: Lanes) -> Lan
 
 
 @inline
-def tails(design: Design, stratum: Lanes, jitter: Lanes) -> tuple[Lanes, Lanes]:
-    """Return 4p(1 - p) and 2p - 1, for the draw p."""
-    # Measuring from both ends keeps both tails as fine as float32 is near zero.
-    odd, strata_below = (jitter >> 1) | 1, to_floats(stratum)
-    below = multiply_add(to_floats(odd), 2.0**-31, strata_below)
-    above = multiply_add(to_floats(2**31 - odd), 2.0**-31, (design.size - 1) - strata_below)
-    return below * above * (4 / (design.size * design.size)), (below - above) * (1 / design.size)
-
-
-@inline
-def tail_depth(product: Lanes) -> Lanes:
-    return square_root(minimum(5.25 - log2(product), 37.25))
-
-
-@inline
-def normal_deviate(depth: Lanes, difference: Lanes) -> Lanes:
-    """The draw as a normal deviate: within 3e-5 up to 3 SD, and cut off at 6.4 SD."""
-    return difference * polynomial(depth - 4.0, _NORMAL_QUANTILE)
+def normal_deviate(design: Design, stratum: Lanes, jitter: Lanes) -> Lanes:
+    """The draw p as a normal deviate z: within 1e-4 up to 4 SD, and cut off at 4.9 SD."""
+    # Measuring from both ends keeps both tails fine.
+    within, strata_below = to_floats(jitter >> 1), to_floats(stratum)
+    below = multiply_add(within, 2.0**-31, strata_below)
+    above = multiply_add(within, -(2.0**-31), design.size - strata_below)
+    product = below * above * (4 / (design.size * design.size))
+    ratio = polynomial(product, _NUMERATOR) / polynomial(product, _DENOMINATOR)
+    return (below - above) * (1 / design.size) * ratio
 
 
 @entry
@@ -149,8 +136,8 @@ def _draw_normals(design: Design, samples: np.ndarray, inputs: int, deviates: np
         for start in range(0, inputs, LANES):
             shift, key = batch_words(design, view_as_words(lane_numbers() + start), batch)
             stratum = stratum_of(design, shift, key, position)
-            product, difference = tails(design, stratum, jitter_of(key, position))
-            store(deviates, row * inputs + start, normal_deviate(tail_depth(product), difference))
+            deviate = normal_deviate(design, stratum, jitter_of(key, position))
+            store(deviates, row * inputs + start, deviate)
 
 
 def normal_deviates(design: Design, inputs: int, samples: np.ndarray) -> np.ndarray:

@@ -8,16 +8,15 @@ from ucanny_hpc.compiled.filtering import BAND, Halfway, filter_along, filter_do
 from ucanny_hpc.compiled.jit import inline, kernel
 from ucanny_hpc.compiled.lanes import (
     LANES,
-    WIDE,
     Lanes,
     maximum,
     minimum,
     multiply_add,
     nearest_integer,
 )
-from ucanny_hpc.compiled.memory import aligned_zeros, load, load_wide, prefetch, store
+from ucanny_hpc.compiled.memory import load, prefetch, store
 from ucanny_hpc.compiled.rows import Blocks, Ring, blocks_in, make_ring, position, row_start
-from ucanny_hpc.sampling.hypercube import Design, jitter_of, normal_deviate, tail_depth, tails
+from ucanny_hpc.sampling.hypercube import Design, jitter_of, normal_deviate
 from ucanny_hpc.sampling.strata import MOST_NARROW, Strata, find_strata, make_strata
 
 UNPERTURBED = -1
@@ -53,8 +52,6 @@ class NoisyImage(NamedTuple):
 class NoiseScratch(NamedTuple):
     narrow_strata: Strata
     wide_strata: Strata
-    depths: np.ndarray  # these two make the deviates of a few blocks
-    differences: np.ndarray
     white: Ring
     half_correlated: Halfway
     deviates: Ring
@@ -63,11 +60,8 @@ class NoiseScratch(NamedTuple):
 def make_noise_scratch(image: NoisyImage, strip: int) -> NoiseScratch:
     taps, blocks = len(image.correlation), len(image.field_blocks.rows)
     width = image.width + taps
-    depths, differences = aligned_zeros((2, _AT_ONCE * LANES), np.float32)
     return NoiseScratch(
         *make_strata(image.design, blocks, _AT_ONCE),
-        depths,
-        differences,
         make_ring(strip + taps + 2 * BAND if taps > 1 else 1, width),
         make_halfway(strip if taps > 1 else 1, width, taps),
         make_ring(strip + BAND if taps > 1 else 1, width),
@@ -96,23 +90,24 @@ def perturb(image: NoisyImage, y: int, x: int, deviate: Lanes) -> Lanes:
 
 
 @inline
-def _draw_tails(
-    image: NoisyImage, sample: int, scratch: NoiseScratch, strata: Strata, first: int, stop: int
+def _draw_blocks(
+    image: NoisyImage, sample: int, strata: Strata, first: int, stop: int, target: Ring
 ) -> None:
-    """Fill the depths and differences of these blocks. Short loops overlap better than one."""
-    design, pixels = image.design, (stop - first) * LANES
+    design, blocks, white = image.design, image.field_blocks, len(image.correlation) == 1
     width, within = image.width + len(image.correlation) - 1, sample % design.size
-    values, keys = find_strata(design, image.field_blocks, width, sample, (first, stop), strata)
-    for at in range(0, pixels, WIDE):
-        jitter = jitter_of(load_wide(strata.keys, keys + at), within)
-        product, difference = tails(design, load_wide(strata.values, values + at), jitter)
-        store(scratch.depths, at, product)
-        store(scratch.differences, at, difference)
-    for at in range(0, pixels, LANES):
-        store(scratch.depths, at, tail_depth(load(scratch.depths, at)))
+    values, keys = find_strata(design, blocks, width, sample, (first, stop), strata)
+    for block in range(first, stop):
+        (y, x), at = position(blocks, block), (block - first) * LANES
+        jitter = jitter_of(load(strata.keys, keys + at), within)
+        value = normal_deviate(design, load(strata.values, values + at), jitter)
         # Memory is idle during this arithmetic, so fetch what is needed next.
-        prefetch(strata.values, values + pixels + at, LANES)
-        prefetch(strata.keys, keys + pixels + at, LANES)
+        prefetch(strata.values, values + at + _AT_ONCE * LANES, LANES)
+        prefetch(strata.keys, keys + at + _AT_ONCE * LANES, LANES)
+        if image.values.size > _MOST_CACHED:
+            prefetch(image.values, (y + 2) * image.values.shape[1] + x, LANES)
+        if white:
+            value = perturb(image, y, x, value)
+        store(target.values, row_start(target, y) + x, value)
 
 
 @kernel
@@ -120,22 +115,13 @@ def _draw_rows(
     image: NoisyImage, sample: int, scratch: NoiseScratch, top: int, bottom: int, target: Ring
 ) -> None:
     """Write the white field's deviates or, if the noise is white, the noisy image."""
-    blocks, white = image.field_blocks, len(image.correlation) == 1
-    begin, end = blocks_in(blocks, top, bottom)
+    begin, end = blocks_in(image.field_blocks, top, bottom)
     for first in range(begin, end, _AT_ONCE):
         stop = min(first + _AT_ONCE, end)
         if image.design.size <= MOST_NARROW:
-            _draw_tails(image, sample, scratch, scratch.narrow_strata, first, stop)
+            _draw_blocks(image, sample, scratch.narrow_strata, first, stop, target)
         else:
-            _draw_tails(image, sample, scratch, scratch.wide_strata, first, stop)
-        for block in range(first, stop):
-            (y, x), at = position(blocks, block), (block - first) * LANES
-            value = normal_deviate(load(scratch.depths, at), load(scratch.differences, at))
-            if image.values.size > _MOST_CACHED:
-                prefetch(image.values, (y + 2) * image.values.shape[1] + x, LANES)
-            if white:
-                value = perturb(image, y, x, value)
-            store(target.values, row_start(target, y) + x, value)
+            _draw_blocks(image, sample, scratch.wide_strata, first, stop, target)
 
 
 @kernel

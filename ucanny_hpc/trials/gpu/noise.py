@@ -14,8 +14,6 @@ from ucanny_hpc.sampling.hypercube import (
     jitter_of,
     normal_deviate,
     stratum_of,
-    tail_depth,
-    tails,
 )
 from ucanny_hpc.sampling.pixel_noise import perturb
 from ucanny_hpc.trials.gpu.arena import own_copy
@@ -39,8 +37,7 @@ def draw_noise(placed: Any, share: Share) -> None:
         if x < width:
             shift, key = batch_words(design, one_lane(np.uint32(y * width + x)), batch)
             stratum = stratum_of(design, shift, key, within)
-            product, difference = tails(design, stratum, jitter_of(key, within))
-            deviate = normal_deviate(tail_depth(product), difference)
+            deviate = normal_deviate(design, stratum, jitter_of(key, within))
             if width > image.width:
                 store(images.white, index_of(images.white, y, x), deviate)
             else:
