@@ -22,7 +22,7 @@ from skimage import feature, filters, morphology, segmentation
 import ucanny_hpc
 from training.scoring import f1_score, judge, whole_labels
 from training.splits import KINDS, image_paths, read_pair
-from ucanny_hpc.finding.network import Sighting
+from ucanny_hpc.finding.sighting import sight
 from ucanny_hpc.images.pixels import Pixels
 
 CONFIDENCE_BINS = (0, 0.6, 0.75, 0.9, 1)
@@ -98,7 +98,7 @@ def finding_seconds(image: np.ndarray) -> float:
     pixels, times = Pixels(image, None, None, (0, 0), "float32", ""), []
     for _ in range(2):
         start = time.process_time()
-        Sighting(pixels).objects()
+        sight(pixels)
         times.append(time.process_time() - start)
     return min(times)
 

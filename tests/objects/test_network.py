@@ -8,12 +8,13 @@ from skimage import segmentation
 
 from training.scoring import f1_score
 from training.splits import part_of
-from ucanny_hpc.finding import maps
+from ucanny_hpc.finding import maps, sighting
 from ucanny_hpc.finding.basins import separate
 from ucanny_hpc.finding.levels import normalised
 from ucanny_hpc.finding.overlaps import best_overlaps
 from ucanny_hpc.finding.pyramid import propose
-from ucanny_hpc.images.phantoms import render
+from ucanny_hpc.images.phantoms import render, smooth_shape
+from ucanny_hpc.images.pixels import Pixels
 
 
 def random_labels(seed, shape=(50, 70)):
@@ -64,6 +65,22 @@ def test_tallies_and_boxes_are_those_of_each_mask():
             assert list(scale.boxes[index]) == [rows.start, columns.start, rows.stop, columns.stop]
             assert (tally["area"], tally["x"]) == (mask.sum(), np.nonzero(mask)[1].sum())
             assert tally["free_rim"] + tally["shared_rim"] + tally["frame"] == sides
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_windows_find_each_object_once_whether_it_is_small_or_larger_than_they_are(
+    monkeypatch, threads
+):
+    rng = np.random.default_rng(0)
+    places = [(y, x) for y in range(40, 800, 57) for x in range(40, 330, 61)]
+    shapes = [smooth_shape(place, rng.uniform(7, 20)) for place in places]
+    shapes += [smooth_shape((230, 570), 190), smooth_shape((600, 480), 70)]
+    pixels = Pixels(recorded(render((830, 810), shapes, 1)), None, None, (0, 0), "uint8", "")
+    (whole,) = sighting.sight(pixels)
+    monkeypatch.setattr(sighting, "WINDOW", 400)
+    (pieced,) = sighting.sight(pixels, threads=threads)
+    assert len(whole.confidence) == len(pieced.confidence) == len(shapes)
+    assert best_overlaps(whole.labels, pieced.labels)[0].min() > 0.8
 
 
 def test_tiles_see_what_one_pass_sees(monkeypatch):

@@ -9,7 +9,8 @@ from skimage import data
 
 import ucanny_hpc
 from ucanny_hpc.errors import InputError
-from ucanny_hpc.finding.network import Found, Sighting
+from ucanny_hpc.finding import sources
+from ucanny_hpc.finding.network import Found
 from ucanny_hpc.images.phantoms import render, smooth_shape
 from ucanny_hpc.settings.settings import Settings
 
@@ -206,5 +207,5 @@ def test_a_plain_ring_that_the_network_passes_over_is_kept_with_its_hole(monkeyp
     shapes = [smooth_shape((40, 40), 20, contrast=100), smooth_shape((40, 40), 9, contrast=-100)]
     image = 40 + render((160, 160), shapes, 1) + np.random.default_rng(0).normal(0, 2, (160, 160))
     nothing = Found(np.zeros(image.shape, np.int32), np.zeros(0))
-    monkeypatch.setattr(Sighting, "objects", lambda *_: nothing)
+    monkeypatch.setattr(sources, "sight", lambda *_: [nothing, nothing])
     assert find(image).reference.parent_layer.tolist() == [0, 1]

@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import sparse
 
+from ucanny_hpc.finding.levels import strips
+
 
 def resampled(labels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     if labels.shape == tuple(shape):
@@ -12,6 +14,19 @@ def resampled(labels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         for old, new in zip(labels.shape, shape, strict=True)
     )
     return labels.take(rows, axis=0).take(columns, axis=1)
+
+
+def run_labels(labels: np.ndarray) -> np.ndarray:
+    """Return the label of each run of equal pixels, in reading order."""
+    flat = labels.ravel()
+    return np.append(flat[0], flat[1:][flat[1:] != flat[:-1]])
+
+
+def relabelled(labels: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """Replace each label by its entry, in place."""
+    for strip in strips(labels):
+        labels[strip] = numbers.take(labels[strip])
+    return labels
 
 
 def shared_pixels(one: np.ndarray, other: np.ndarray, count: int, others: int) -> sparse.coo_array:

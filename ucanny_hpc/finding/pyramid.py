@@ -8,7 +8,7 @@ from PIL import Image
 
 from ucanny_hpc.compiled.jit import entry
 from ucanny_hpc.finding.basins import separate
-from ucanny_hpc.finding.levels import normalised
+from ucanny_hpc.finding.levels import Levels, normalised
 from ucanny_hpc.finding.maps import STRIDE, Maps, predict
 from ucanny_hpc.finding.overlaps import resampled
 from ucanny_hpc.finding.silhouettes import Silhouettes, find_silhouettes
@@ -64,19 +64,20 @@ class Proposals:
         return sum(len(scale.boxes) for scale in self.scales)
 
 
-def propose(image: np.ndarray) -> Proposals:
-    image = normalised(image)
+def propose(image: np.ndarray, levels: Levels | None = None) -> Proposals:
+    """Part of an image is given the `levels` of the whole, or its noise would be stretched."""
+    image, stretch = normalised(image, levels), levels is None
     picture = Image.fromarray(image)
     halvings = math.log2(math.sqrt(image.size) / _COARSEST_SIDE)
     pictures, scales = [picture, picture], []
     for step in range(max(int(2 * halvings), 0) + 1):
         pictures = [pictures[1], _resized(pictures[0], image.shape, 2 ** (-step / 2))]
-        scale, maps = _look(pictures[1], image.size, step)
+        scale, maps = _look(pictures[1], image.size, step, stretch)
         scales.append(scale)
         if step == 0:
             own_maps = Maps(*(resampled(one, image.shape) for one in maps))
     for step, zoom in enumerate(_enlargements(image.shape, _typical(scales)), 1):
-        scales.insert(0, _look(_resized(picture, image.shape, zoom), image.size, -step)[0])
+        scales.insert(0, _look(_resized(picture, image.shape, zoom), image.size, -step, stretch)[0])
     del picture
     silhouettes = find_silhouettes(image)
     last = _describe(silhouettes.labels, image, own_maps, zoom=1)
@@ -108,10 +109,10 @@ def _resized(picture: Image.Image, shape: tuple[int, ...], zoom: float) -> Image
     return picture.resize((width, height), Image.Resampling.BICUBIC)
 
 
-def _look(picture: Image.Image, pixels: int, step: int) -> tuple[Scale, Maps]:
+def _look(picture: Image.Image, pixels: int, step: int, stretch: bool) -> tuple[Scale, Maps]:
     # Each scale is seen in another mirror, so that its errors are less like its neighbours'.
     mirror = np.s_[:: -1 if step & 1 else 1, :: -1 if step & 2 else 1]
-    image = normalised(np.asarray(picture))
+    image = normalised(np.asarray(picture), None if stretch else (0, 1))
     maps = Maps(*(np.ascontiguousarray(one[mirror]) for one in predict(image[mirror])))
     return _describe(separate(maps), image, maps, math.sqrt(image.size / pixels)), maps
 

@@ -14,8 +14,8 @@ import numpy as np
 
 from ucanny_hpc.edges.filters import EVOLVED
 from ucanny_hpc.finding.candidates import Candidates, Outcome
-from ucanny_hpc.finding.network import Sighting
 from ucanny_hpc.finding.overlaps import best_overlaps
+from ucanny_hpc.finding.sighting import sight
 from ucanny_hpc.images.pixels import Pixels
 from ucanny_hpc.settings.inputs import reference_values
 from ucanny_hpc.settings.limits import MAX_SIGMA
@@ -89,7 +89,7 @@ class Search:
     def choose(self) -> Choice:
         if plain := self.plain():
             return plain
-        first, wanted = self._first, Sighting(self._pixels).objects().labels
+        first, wanted = self._first, sight(self._pixels)[0].labels
         high = _CLEAR_OF_NOISE * max(first.noise, first.quiet)
         best = Choice(first.sigma, LOW_OVER_HIGH * high, high, 0, self._speck(first.sigma))
         return max([(0.0, best), *self._rated_choices(wanted)], key=lambda rated: rated[0])[1]

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
+from ucanny_hpc.compiled.separable import correlate
 from ucanny_hpc.finding.levels import histogram
 
-_SMOOTHING = 0.7
+_SMOOTHING = np.array([0.21, 0.58, 0.21])  # a Gaussian with an SD of 0.7
 _BINS = 128
 _LEAST_SEPARATION = 0.75  # Gaussian noise has 0.64
 _LEAST_PIXELS = 4
@@ -26,7 +27,7 @@ class Silhouettes(NamedTuple):
 
 def find_silhouettes(image: np.ndarray) -> Silhouettes:
     """Take levels from 0 to 1. The ground is the side of the threshold that holds the frame."""
-    smooth = ndimage.gaussian_filter(np.clip(image, 0, 1), _SMOOTHING, truncate=2)
+    smooth = correlate(np.clip(image, 0, 1)[np.newaxis], _SMOOTHING, _SMOOTHING)[0]
     threshold, separation = _otsu(smooth)
     if separation < _LEAST_SEPARATION:
         return Silhouettes(np.zeros(image.shape, np.int32), smooth < 0, _LEAST_SEPARATION, 1)

@@ -8,11 +8,12 @@ from ucanny_hpc.errors import InputError
 from ucanny_hpc.finding.automatic import resolve_detection, resolve_if_plain, resolve_tracing
 from ucanny_hpc.finding.canny import guides_from_edges
 from ucanny_hpc.finding.guides import Guides, guides_from_labels
-from ucanny_hpc.finding.network import FEWEST_CONTENTS, Found, Sighting
+from ucanny_hpc.finding.network import FEWEST_CONTENTS, LEAST_CONFIDENCE, Found
 from ucanny_hpc.finding.overlaps import shared_pixels
 from ucanny_hpc.finding.pointing import find_at
 from ucanny_hpc.finding.rims import without_rims
 from ucanny_hpc.finding.search import fill, speck_area
+from ucanny_hpc.finding.sighting import sight
 from ucanny_hpc.images.pixels import Pixels
 from ucanny_hpc.regions.labelled import find_rim
 from ucanny_hpc.settings.inputs import reference_values
@@ -40,13 +41,12 @@ def find_guides(pixels: Pixels, settings: Settings) -> tuple[Settings, Guides, n
         guides = _guides_at_points(pixels, settings)
     else:
         plain = _if_plain(pixels, settings) if settings.objects == "auto" else None
-        sighting = Sighting(pixels)
-        found, hints = sighting.objects(), sighting.objects(_HINT) if plain else None
-        del sighting
-        if plain and hints:
+        confidences = (LEAST_CONFIDENCE, _HINT) if plain else (LEAST_CONFIDENCE,)
+        found, *hints = sight(pixels, confidences, settings.local_threads)
+        if plain:
             resolved, guides, labels = plain
             least = float(settings.min_area) / settings.rebin**2
-            if _agree(guides, labels, found, hints, pixels, least):
+            if _agree(guides, labels, found, hints.pop(), pixels, least):
                 return resolved, without_rims(guides, labels, pixels), None
         guides = guides_from_labels(found.labels, pixels, found.confidence)
     guides = guides.at_least(float(settings.min_area) / settings.rebin**2)

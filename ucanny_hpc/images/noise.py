@@ -10,7 +10,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
+
+from ucanny_hpc.compiled.separable import correlate
 
 _TILE, _TILES = 256, 3  # a larger image is sampled in 3 x 3 tiles
 _FINEST = (np.array([1.0, -2.0, 1.0]),) * 2
@@ -102,11 +103,17 @@ def _within_reach(tiles: np.ndarray, measured: np.ndarray) -> np.ndarray | bool:
     values = tiles[measured & ~_blank(tiles)]
     if not values.size or (spread := _spread(values)) <= 1e-13 * np.ptp(values):
         return True  # a drawing, whose flat parts differ only by rounding
-    return np.abs(tiles - np.quantile(values, 0.5, method="lower")) <= _REACH * spread
+    return np.abs(tiles - _quantile(values, 0.5)) <= _REACH * spread
 
 
 def _spread(values: np.ndarray) -> float:
-    return float(np.ptp(np.quantile(values, (0.05, 0.95))))
+    return _quantile(values, 0.95) - _quantile(values, 0.05)
+
+
+def _quantile(values: np.ndarray, share: float) -> float:
+    """The nearest value. NumPy's own, which interpolates, takes ten times as long."""
+    rank = round(share * (values.size - 1))
+    return float(np.partition(values, rank, axis=None)[rank])
 
 
 def _estimate(tiles: np.ndarray, measured: np.ndarray, correlation: float | None) -> NoiseEstimate:
@@ -119,15 +126,15 @@ def _estimate(tiles: np.ndarray, measured: np.ndarray, correlation: float | None
     if not usable.any():
         return NoiseEstimate()
 
-    level = _apply(tiles, (_derivative(_COARSE_SIGMA, 0),) * 2)
+    level = correlate(tiles, *[_derivative(_COARSE_SIGMA, 0)] * 2)
     gradient = _energy(tiles, _derivatives(_COARSE_SIGMA, 1))
     finest = _energy(tiles, [_FINEST]) / _gain([_FINEST], 0)
-    gentle = gradient <= max(_first_limit(gradient[usable]), 0.04 * np.quantile(gradient, 0.99))
+    gentle = gradient <= max(_first_limit(gradient[usable]), 0.04 * _quantile(gradient, 0.99))
     plain = _shrink(gentle, 2) & usable
     if np.count_nonzero(plain) < _FEWEST_PIXELS:
         if much_is_blank:
             return NoiseEstimate()  # nothing but edges and blanks: a drawing
-        plain = usable & (gradient <= np.quantile(gradient[usable], 0.3))
+        plain = usable & (gradient <= _quantile(gradient[usable], 0.3))
 
     shape = _growth(level[plain], finest[plain])
     dark = measured & ~unclipped & (level < 0.02)
@@ -142,7 +149,7 @@ def _estimate(tiles: np.ndarray, measured: np.ndarray, correlation: float | None
     maybe_drawn = much_is_blank and np.count_nonzero(flat) < _FEWEST_TO_TELL
     if doubtful and (maybe_drawn or found > 2.7 or not _is_like_noise(gradient[flat])):
         variance, found = _from_finest(white, correlation)
-    if variance * np.median(relative) <= (1e-6 * max(_spread(tiles[live]), 1 / _REACH)) ** 2:
+    if variance * _quantile(relative, 0.5) <= (1e-6 * max(_spread(tiles[live]), 1 / _REACH)) ** 2:
         return NoiseEstimate()  # the rounding of single precision
     floor, gain = shape.floor * math.sqrt(variance), shape.gain * variance
     return NoiseEstimate(floor, gain, shape.offset, found)
@@ -175,10 +182,11 @@ def _from_finest(white: float, given: float | None) -> tuple[float, float]:
 
 def _growth(level: np.ndarray, energy: np.ndarray) -> NoiseEstimate:
     """Fit variance against grey level, up to a factor. It is constant unless clearly not."""
-    lowest, highest = np.quantile(level, (0.001, 0.999))
-    group = np.digitize(level, np.linspace(lowest, highest, _LEVELS + 1)[1:-1])
-    members = [group == k for k in range(_LEVELS)]
-    rows = [(level[m].mean(), _trimmed_mean(energy[m]), m.sum()) for m in members if m.sum() > 40]
+    lowest, highest = _quantile(level, 0.001), _quantile(level, 0.999)
+    group = ((level - lowest) * (_LEVELS / max(highest - lowest, 1e-9))).clip(0, _LEVELS - 1)
+    group = group.astype(np.uint8)
+    members = np.split(np.argsort(group, kind="stable"), np.bincount(group).cumsum())
+    rows = [(level[m].mean(), _trimmed_mean(energy[m]), len(m)) for m in members if len(m) > 40]
     grey, variance, count = np.reshape([row for row in rows if row[1] > 0], (-1, 3)).T
     if len(grey) < 2:
         return NoiseEstimate(floor=1)
@@ -203,12 +211,12 @@ def _lit_on_black(level: np.ndarray, energy: np.ndarray, dark_energy: np.ndarray
 
 def _edge_limit(squared_gradient: np.ndarray) -> float:
     # Half the squared gradient of noise is exponential; edges hardly reach its lowest tenth.
-    variance = float(np.quantile(squared_gradient, 0.1)) / (-2 * math.log(0.9))
+    variance = _quantile(squared_gradient, 0.1) / (-2 * math.log(0.9))
     return _EDGE_SDS**2 * variance
 
 
 def _strong_edge(squared_gradient: np.ndarray) -> float:
-    return 0.36 * float(np.quantile(squared_gradient, 0.999))
+    return 0.36 * _quantile(squared_gradient, 0.999)
 
 
 def _first_limit(squared_gradient: np.ndarray) -> float:
@@ -219,7 +227,7 @@ def _first_limit(squared_gradient: np.ndarray) -> float:
 def _is_like_noise(squared_gradient: np.ndarray) -> bool:
     """Whether the quantiles are near an exponential's, as those of packed objects are not."""
     shares = np.array([0.1, 0.3, 0.5, 0.7, 0.9, 0.99])
-    scales = np.quantile(squared_gradient, shares) / -np.log1p(-shares)
+    scales = np.array([_quantile(squared_gradient, share) for share in shares]) / -np.log1p(-shares)
     return bool(scales.max() < 1.3 * scales.min())
 
 
@@ -240,9 +248,9 @@ def _trimmed_mean(energy: np.ndarray) -> float:
     Runs of neighbours are averaged first, since most single responses to coarsely quantised
     noise are zero, and so is their median.
     """
-    runs = np.add.reduceat(energy, range(0, len(energy), 32), dtype=np.float64)
-    runs /= np.diff(range(0, len(energy), 32), append=len(energy))
-    return float(runs[runs <= 6 * np.quantile(runs, 0.6)].mean())
+    runs = np.add.reduceat(energy, starts := np.arange(0, len(energy), 32))
+    runs = runs / np.diff(starts, append=len(energy))
+    return float(runs[runs <= 6 * _quantile(runs, 0.6)].mean())
 
 
 def _blank(tiles: np.ndarray) -> np.ndarray:
@@ -260,7 +268,7 @@ def _clipped(tiles: np.ndarray) -> np.ndarray:
         second = depth.min(where=depth > 0, initial=1)
         if np.count_nonzero(depth == 0) > np.count_nonzero(depth == second):
             extreme[depth == 0] = 1
-    return ndimage.uniform_filter(extreme, (1, 7, 7)) > 0.05
+    return correlate(extreme, *[np.full(7, 1 / 7)] * 2) > 0.05 if extreme.any() else extreme > 0
 
 
 def _shrink(region: np.ndarray, pixels: int, *, outside: bool = False) -> np.ndarray:
@@ -283,12 +291,8 @@ def _derivatives(sigma: float, order: int) -> list[Filter]:
     return [(along, across), (across, along)]
 
 
-def _apply(tiles: np.ndarray, masks: Filter) -> np.ndarray:
-    return ndimage.correlate1d(ndimage.correlate1d(tiles, masks[0], 1), masks[1], 2)
-
-
 def _energy(tiles: np.ndarray, filters: list[Filter]) -> np.ndarray:
-    return np.sum([_apply(tiles, masks) ** 2 for masks in filters], axis=0)
+    return functools.reduce(np.add, (np.square(correlate(tiles, *masks)) for masks in filters))
 
 
 def _gain(filters: list[Filter], correlation: float) -> float:

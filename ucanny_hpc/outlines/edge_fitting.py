@@ -33,45 +33,48 @@ class EdgeModel:
         self._kind, self._response, self._width = kind, response, width
         self.start, self._spread, self._least, self._most = np.array([*blur, *kind.constants]).T
 
-    def _light(
+    def _blurred(
         self, profiles: Profiles, shared: np.ndarray, offset: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return fine depths behind the true boundary, and the blurred signal there by ring."""
+        """Return fine depths behind the true boundary, and there the blurred signal and its moment.
+
+        Those are by row of `shared`, and by ring if the signal depends on its size.
+        """
         step, margin = (profiles.depths[1] - profiles.depths[0]) / _FINER, 2 * self._width + 2
         first, last = (profiles.depths[0] - margin) / step, (profiles.depths[-1] + margin) / step
         seen = np.arange(int(first), int(last))
         inside = np.arange(int(last + (8 * self._width + 2) / step))
         # Where in each step a square root has its mean, since a sphere's edge is one.
-        depths = step * (2 / 3 * ((inside + 1) ** 1.5 - inside**1.5)) ** 2
+        depths = step * (2 / 3 * np.diff(np.arange(len(inside) + 1) ** 1.5)) ** 2
         radius = np.maximum(profiles.radius[:, np.newaxis] + offset, 1)
-        signal = self._kind.signal(depths, radius, profiles.depths[-1], shared[len(BLUR) :])
+        constants = shared.T[..., np.newaxis, np.newaxis]
+        signal = self._kind.signal(depths, radius, profiles.depths[-1], constants[len(BLUR) :])
         apart = step * (np.arange(seen[0] - inside[-1], seen[-1] + 1) - 0.5)
-        spread, size = (
-            step * line_spread(apart, self._width, shared),
-            fft.next_fast_len(len(apart), True),
-        )
-        kernels = fft.rfft([[spread], [spread * apart]], size)
-        straight, bent = fft.irfft(fft.rfft(signal, size) * kernels, size)[
-            ..., inside[-1] : len(apart)
-        ]
-        # Where a ring is convex, less of it lies deeper in: to first order, by the curvature there.
-        curvature = profiles.curvature[:, np.newaxis]
-        curvature = curvature / np.maximum(1 + curvature * (offset - step * seen), 0.25)
-        return step * seen, straight + curvature / 2 * bent
+        spread = step * line_spread(apart, self._width, constants)
+        size = fft.next_fast_len(len(apart), True)
+        spectra = fft.rfft(signal, size) * fft.rfft([spread, spread * apart], size)
+        return step * seen, fft.irfft(spectra, size)[..., inside[-1] : len(apart)]
 
     def _predict(
         self, profiles: Profiles, shared: np.ndarray, own: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the grey levels, and their derivatives by each ring's own three numbers."""
-        fine, light = self._light(profiles, shared, own[:, OFFSET, np.newaxis])
-        place = (profiles.depths + own[:, OFFSET, np.newaxis] - fine[0]) / (fine[1] - fine[0])
-        index = np.clip(place, 0, len(fine) - 2).astype(np.int64)
-        below, above = (np.take_along_axis(light, index + k, 1) for k in (0, 1))
-        signal, contrast = below + (place - index) * (above - below), own[:, CONTRAST, np.newaxis]
+        """Return the grey levels for each row of constants, and under the first their derivatives
+        by each ring's own three numbers."""
+        outside, contrast, offset = own.T[..., np.newaxis]
+        fine, blurred = self._blurred(profiles, shared, offset)
+        place = (profiles.depths + offset - fine[0]) / (fine[1] - fine[0])
+        index = np.clip(place, 0, len(fine) - 2).astype(np.int64) + np.array([[[0]], [[1]]])
+        ring = np.arange(blurred.shape[2])[:, np.newaxis]
+        straight, bent = blurred.reshape(2, len(shared), -1).take(ring * len(fine) + index, axis=2)
+        # Where a ring is convex, less of it lies deeper in: to first order, by the curvature there.
+        curvature = profiles.curvature[:, np.newaxis]
+        curvature = curvature / np.maximum(1 + curvature * (offset - fine[index]), 0.25)
+        below, above = (straight + curvature / 2 * bent).swapaxes(0, 1)
+        signal = below + (place - index[0]) * (above - below)
         rise = contrast * (above - below) / (fine[1] - fine[0])
-        within_depth = rise * (profiles.depths[1] - profiles.depths[0]) / np.sqrt(12)
-        grey, slope = self._response(own[:, OUTSIDE, np.newaxis] + contrast * signal, within_depth)
-        return grey, np.stack([slope, slope * signal, slope * rise], axis=2)
+        within_depth = rise * ((profiles.depths[1] - profiles.depths[0]) / np.sqrt(12))
+        grey, slope = self._response(outside + contrast * signal, within_depth)
+        return grey, np.stack([slope[0], slope[0] * signal[0], slope[0] * rise[0]], axis=2)
 
     def fit(self, profiles: Profiles, guess: np.ndarray, shared: np.ndarray | None = None) -> Fit:
         """Levenberg and Marquardt's method, from a guess at `own`. Given constants are kept."""
@@ -85,7 +88,7 @@ class EdgeModel:
         prior, furthest = self._spread[:free] ** -2.0, 2 * self._width + 1.5
 
         def judge(shared: np.ndarray, own: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-            grey, slopes = self._predict(profiles, shared, own)
+            (grey,), slopes = self._predict(profiles, shared[np.newaxis], own)
             cost = (profiles.weights * (profiles.values - grey) ** 2).sum()
             cost += (
                 prior @ (shared - self.start)[:free] ** 2 + (own_prior * (own - guess) ** 2).sum()
@@ -94,8 +97,8 @@ class EdgeModel:
 
         (cost, grey, slopes), damping = judge(shared, own), 1e-3
         for _ in range(_MOST_ROUNDS):
-            nudged = [shared + _NUDGE * unit for unit in np.eye(len(shared))[:free]]
-            changes = [(self._predict(profiles, one, own)[0] - grey) / _NUDGE for one in nudged]
+            nudged = shared + _NUDGE * np.eye(len(shared))
+            changes = (self._predict(profiles, nudged, own)[0] - grey) / _NUDGE if free else []
             columns = np.dstack([slopes, *changes, profiles.values - grey])
             normal = (columns * profiles.weights[..., np.newaxis]).swapaxes(1, 2) @ columns
             normal[:, range(3), range(3)] += own_prior

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtr
 
 # The signal at some depths inside objects of some radii, given the deepest that is seen, where it
-# is about 1, and the kind's own constants.
+# is about 1, and the kind's own constants. All are arrays that broadcast.
 Signal = Callable[[np.ndarray, np.ndarray, float, np.ndarray], np.ndarray]
 # From the mean and the SD of light to the mean grey level, with its slope.
 Response = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
@@ -28,14 +28,14 @@ class Kind(NamedTuple):
 
 
 def _step(depth: np.ndarray, radius: np.ndarray, seen: float, constants: np.ndarray) -> np.ndarray:
-    return np.ones_like(depth * radius)
+    return np.ones_like(depth)
 
 
 def _shaded(
     depth: np.ndarray, radius: np.ndarray, seen: float, constants: np.ndarray
 ) -> np.ndarray:
     """A step, behind which the signal goes on rising or falling evenly."""
-    return 1 + constants[0] * depth / seen * np.ones_like(radius)
+    return 1 + constants[0] * depth / seen
 
 
 def _sphere(
@@ -53,7 +53,7 @@ def _sphere(
 def _rim(depth: np.ndarray, radius: np.ndarray, seen: float, constants: np.ndarray) -> np.ndarray:
     """Electrons escape more easily within a distance L of the edge: 1 + a exp(-depth / L)."""
     excess, reach = np.exp(constants)
-    return 1 + excess * np.exp(-depth / reach) * np.ones_like(radius)
+    return 1 + excess * np.exp(-depth / reach)
 
 
 KINDS = {
@@ -83,8 +83,8 @@ def line_spread(apart: np.ndarray, width: float, constants: np.ndarray) -> np.nd
     widths = blur_widths(width * np.exp(constants[0]))
     core, *wings = (np.exp(-((apart / sd) ** 2) / 2) / (sd * np.sqrt(2 * np.pi)) for sd in widths)
     squared = (apart / widths[0]) ** 2
-    core *= 1 - constants[1] - constants[2] + constants[3] * (squared**2 - 6 * squared + 3) / 24
-    return core + constants[1:3] @ np.array(wings)
+    core *= 1 - constants[1] - constants[2] + constants[3] * ((squared - 6) * squared + 3) / 24
+    return core + constants[1] * wings[0] + constants[2] * wings[1]
 
 
 def linear(light: np.ndarray, spread: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

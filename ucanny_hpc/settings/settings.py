@@ -325,6 +325,13 @@ class Settings(Typed):
         return self.device == "cuda"
 
     @property
+    def local_threads(self) -> int:
+        """How many threads preparing an image may use. On a cluster, it has one core."""
+        from dask.system import cpu_count
+
+        return (self.workers or cpu_count()) if self.cluster == "local" else 1
+
+    @property
     def most_samples(self) -> int:
         """How many samples the run may come to."""
         return max(self.samples, self.max_samples) if self.digits else self.samples
