@@ -1,8 +1,9 @@
 """Time and peak memory of the `ucanny` command as a whole process, with no settings given.
 
-python benchmarks/commands.py [start] [growth] [giant]
+python benchmarks/commands.py [start] [growth] [giant] [none] [--folder IMAGES]
 """
 
+import argparse
 import os
 import subprocess
 import sys
@@ -30,23 +31,30 @@ def measure(*arguments: object, **environment: str) -> tuple[float, float]:
 
 def save_discs(path: Path, side: int, per_side: int) -> None:
     """A lattice of noisy discs, drawn in strips so that this process stays small."""
-    image = np.lib.format.open_memmap(path, "w+", np.uint8, (side, side))
+    image = np.lib.format.open_memmap(path, "w+", np.uint16, (side, side))
     pitch, rng = side / per_side, np.random.default_rng(0)
     for top in range(0, side, 100):
         y, x = np.ogrid[top : min(top + 100, side), :side]
         inside = 0.3 * pitch - np.hypot(y % pitch - pitch / 2, x % pitch - pitch / 2)
-        image[top : top + 100] = 50 + 120 * np.clip(inside, 0, 1) + rng.normal(0, 5, inside.shape)
+        image[top : top + 100] = (
+            5000 + 12_000 * inside.clip(0, 1) + rng.normal(0, 500, inside.shape)
+        )
     image.flush()
 
 
-def run(name: str, side: int, per_side: int, samples: int, **environment: str) -> None:
+def run(
+    name: str, side: int, per_side: int, samples: int, images: int = 1, **environment: str
+) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        image, store = Path(folder, "image.npy"), Path(folder, "run.zarr")
+        image, store = Path(folder, "0.npy"), Path(folder, "run.zarr")
         save_discs(image, side, per_side)
+        for copy in range(1, images):
+            image.with_stem(str(copy)).hardlink_to(image)
+        source = image if images == 1 else image.with_stem("*")
         options = ["--samples", samples, "--workers", 2, "--quiet"]
-        seconds, peak = measure("run", image, "-o", store, *options, **environment)
-    job = f"{side:,} x {side:,}, {per_side**2:,} objects, {samples:,} samples"
-    print(f"| {name} | {job} | {seconds:.1f} | {peak:.2f} |", flush=True)
+        seconds, peak = measure("run", source, "-o", store, *options, **environment)
+    job = f"{images} of " * (images > 1) + f"{side:,} x {side:,}, {per_side**2:,} objects"
+    print(f"| {name} | {job}, {samples:,} samples | {seconds:.1f} | {peak:.2f} |", flush=True)
 
 
 def start() -> None:
@@ -62,13 +70,47 @@ def growth() -> None:
     run("Ten times the pixels", 3162, 14, 2000)
     run("Ten times the layers", 1000, 44, 2000)
     run("Ten times the samples", 1000, 14, 20_000)
+    run("Ten times the images", 1000, 14, 2000, images=10)
 
 
 def giant() -> None:
     run("A very large image", 10_000, 142, 100)
 
 
-if __name__ == "__main__":
+def race_folder(images: Path) -> None:
+    """Time a folder on one worker and on two, and then OpenCV with each image's blur."""
+    with tempfile.TemporaryDirectory() as folder:
+        one, two = (
+            measure("run", images, "-o", Path(folder, f"{count}.zarr"), "--workers", count)[0]
+            for count in (1, 2)
+        )
+        from speed import opencv_seconds
+
+        import ucanny_hpc
+        from ucanny_hpc.store.reading import read_settings
+
+        cases = [case.to_dataset() for case in ucanny_hpc.open(Path(folder, "1.zarr")).values()]
+        opencv = sum(
+            case.sizes["sample"] * opencv_seconds(case.image.values, read_settings(case), 2_000_000)
+            for case in cases
+        )
+    print(
+        f"\n{len(cases)} images: OpenCV {opencv:.0f} s; one worker {one:.1f} s, {opencv / one:.1f} "
+        f"times as fast; two workers {two:.1f} s, {one / two:.2f} times as fast as one."
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["start", "growth", "giant"])
+    parser.add_argument("--folder", type=Path, help="of images, to be run with no settings")
+    options = parser.parse_args()
     print("| Command | Job | Seconds | Peak GB |\n|---|---|---|---|")
-    for part in sys.argv[1:] or ("start", "growth", "giant"):
-        {"start": start, "growth": growth, "giant": giant}[part]()
+    for part in options.parts:
+        {"start": start, "growth": growth, "giant": giant, "none": lambda: None}[part]()
+    if options.folder:
+        race_folder(options.folder)
+
+
+if __name__ == "__main__":
+    main()

@@ -25,7 +25,7 @@ def processor_seconds(profile, tasks):
     plan = load(image, {"cluster": profile, "samples": tasks, "chunk_size": 1, "keep_labels": 0})
     with tempfile.TemporaryDirectory(dir=".") as folder:
         began = time.process_time()
-        outcome = execute(plan, f"{folder}/out.zarr", choose_site(plan.settings), quiet=True)
+        outcome = execute(plan, f"{folder}/out.zarr", choose_site(plan), quiet=True)
         assert outcome.tasks == tasks
         return time.process_time() - began
 

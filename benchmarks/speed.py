@@ -51,17 +51,26 @@ def scene_settings(scene: Scene) -> dict[str, Any]:
     return {"noise": NOISE, "low": LOW, "high": HIGH, **blur}
 
 
+def in_bytes(image: np.ndarray) -> np.ndarray:
+    if image.dtype == np.uint8:
+        return image
+    return np.interp(image, (image.min(), image.max()), (0, 255)).astype(np.uint8)
+
+
+def opencv_seconds(image: np.ndarray, resolved: Any, budget: int = 20_000_000) -> float:
+    """OpenCV is given our blur."""
+    sample = opencv_sampler(in_bytes(image), resolved.sigma.median, resolved.kernel_size)
+    return peer_seconds(sample, image.size, budget)
+
+
 def race(name: str, image: np.ndarray, **settings: Any) -> float:
-    """Take turns with OpenCV, which is given our blur. Return the ratio of the best times."""
+    """Take turns with OpenCV. Return the ratio of the best times."""
     ours = opencv = np.inf
-    grey = np.interp(image, (image.min(), image.max()), (0, 255)).astype(np.uint8)
-    grey = image if image.dtype == np.uint8 else grey
     for _ in range(ROUNDS):
         seconds, resolved = our_seconds(image, -(-PIXELS // image.size), **settings)
-        blur = resolved.sigma.median, resolved.kernel_size
-        ours = min(ours, seconds)
-        opencv = min(opencv, peer_seconds(opencv_sampler(grey, *blur), image.size))
-    skimage = peer_seconds(skimage_sampler(grey, *blur), image.size, budget=1_000_000)
+        ours, opencv = min(ours, seconds), min(opencv, opencv_seconds(image, resolved))
+    blur = resolved.sigma.median, resolved.kernel_size
+    skimage = peer_seconds(skimage_sampler(in_bytes(image), *blur), image.size, budget=500_000)
     times = " | ".join(f"{t / image.size * 1e9:.2f}" for t in (ours, opencv, skimage))
     size = " x ".join(map(str, image.shape))
     print(f"| {name} | {size} | {times} | {opencv / ours:.1f} | {skimage / ours:.0f} |", flush=True)

@@ -14,6 +14,7 @@ from ucanny_hpc.execution.executing import execute
 from ucanny_hpc.execution.local import local_site
 from ucanny_hpc.settings.files import load as load_plan
 from ucanny_hpc.settings.settings import Settings
+from ucanny_hpc.settings.sweep import Plan
 from ucanny_hpc.slurm.ledger import clear_leftovers
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def run(
     from ucanny_hpc.api.opening import open as open_store
 
     plan = load_plan(image, settings, sweep)
-    execute(plan, store, choose_site(plan.settings, client), overwrite=overwrite, quiet=quiet)
+    execute(plan, store, choose_site(plan, client), overwrite=overwrite, quiet=quiet)
     return open_store(store)
 
 
@@ -71,10 +72,11 @@ def _settings_help() -> str:
 run.__doc__ = inspect.cleandoc(run.__doc__ or "") + "\n\n" + _settings_help()
 
 
-def choose_site(settings: Settings, client: "Client | None" = None) -> Site:
+def choose_site(plan: Plan, client: "Client | None" = None) -> Site:
     """Return where the settings, or a client, say to run."""
+    settings, cases = plan.settings, len(plan.cases)
     if settings.cluster == "local":
-        site = local_site(settings) if client is None else borrowed_site(client, settings)
+        site = local_site(settings, cases) if client is None else borrowed_site(client, settings)
         return replace(site, on_claim=clear_leftovers)  # the last run may have been on SLURM
     if client is not None:
         raise InputError('Give a client or a cluster profile, not both. Set cluster="local".')

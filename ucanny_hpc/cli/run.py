@@ -56,7 +56,7 @@ def compute(
             from ucanny_hpc.api.running import choose_site
             from ucanny_hpc.execution.executing import execute
 
-            site = choose_site(plan.settings)
+            site = choose_site(plan)
             report(execute(plan, output, site, overwrite=overwrite, quiet=quiet), output, show)
 
 

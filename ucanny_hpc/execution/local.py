@@ -1,7 +1,7 @@
 """A Dask cluster of threads in this process, with no open port.
 
 The kernels release the GIL, so threads use every core. They start in milliseconds, share one copy
-of the image, and need no `__main__` guard.
+of the image, and need no `__main__` guard. For a sweep of many cases, they hand tasks to processes.
 """
 
 import asyncio
@@ -18,8 +18,10 @@ from distributed.comm import inproc
 
 from ucanny_hpc.execution.backend import Backend, Site
 from ucanny_hpc.execution.gpus import GpuThreadPoolExecutor, local_gpu_count
+from ucanny_hpc.execution.processes import ProcessForEachThread
 from ucanny_hpc.settings.settings import Settings
 
+MANY_CASES = 16  # fewer would not repay the second that a process takes to start
 CONFIGURATION = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
@@ -53,14 +55,18 @@ def core_count(workers: int | None) -> int:
     return workers or cpu_count()
 
 
-def local_site(settings: Settings) -> Site:
+def local_site(settings: Settings, cases: int = 1) -> Site:
     threads = (local_gpu_count if settings.on_gpu else core_count)(settings.workers)
-    return Site(threads, lambda state: local_backend(threads, on_gpu=settings.on_gpu))
+    # A user's segmenter may exist only in this process.
+    apart = cases >= MANY_CASES and threads > 1 and not settings.segmenter
+    return Site(threads, lambda state: local_backend(threads, on_gpu=settings.on_gpu, apart=apart))
 
 
 @contextlib.contextmanager
-def local_backend(workers: int | None, *, on_gpu: bool = False) -> Iterator[Backend]:
-    """Start `workers` threads. With `on_gpu`, each has one of the first GPUs."""
+def local_backend(
+    workers: int | None, *, on_gpu: bool = False, apart: bool = False
+) -> Iterator[Backend]:
+    """Start `workers` threads. With `on_gpu` each has a GPU, or else with `apart` a process."""
     threads = core_count(workers)
     # This only labels in-process addresses. Unset, Dask looks for a route to the internet, and
     # warns on a node that has none.
@@ -69,6 +75,8 @@ def local_backend(workers: int | None, *, on_gpu: bool = False) -> Iterator[Back
     worker_options: dict[str, Any] = {"nthreads": threads, "memory_limit": 0}
     if on_gpu:
         worker_options["executor"] = GpuThreadPoolExecutor(range(threads))
+    elif apart:
+        worker_options["executor"] = ProcessForEachThread(threads)
     # Dask imports from its scratch folder, and the default one is shared by a node's users.
     with _silence_dask(), tempfile.TemporaryDirectory(prefix="ucanny-") as scratch:
         with dask.config.set({**CONFIGURATION, "temporary-directory": scratch}):

@@ -152,9 +152,10 @@ class Chunking:
     kept_samples: int
 
 
-def label_type(shape: tuple[int, ...], largest_id: int = 0) -> np.dtype:
-    """Return a type that holds any region's number. At most every other pixel is a region."""
-    fits = max(math.prod(shape) / 2, largest_id) <= np.iinfo("uint16").max
+def label_type(study: Study) -> np.dtype:
+    """Return a type that holds any label. Found anew, every other pixel may be a region."""
+    regions = 0 if study.reference.probes is not None else math.prod(study.shape) / 2
+    fits = max(regions, study.reference.ids.max(initial=0)) <= np.iinfo("uint16").max
     return np.dtype("uint16" if fits else "uint32")
 
 
@@ -235,7 +236,7 @@ def describe_arrays(study: Study, chunking: Chunking, *, swept: bool) -> dict[st
         "length": study.length_units,
         "threshold": "1" if relative else f"{settings.level_unit} / pixel",
     }
-    labels = label_type(study.shape, study.reference.ids.max(initial=0))
+    labels = label_type(study)
     dtypes = {"image": study.image.dtype.name, "label_image": labels.name}
     names, arrays = OTHER_NAMES.get(settings.method.name, {}), {}
     for name, variable in _variables(study, swept).items():

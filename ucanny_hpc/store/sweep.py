@@ -10,16 +10,16 @@ import numpy as np
 from ucanny_hpc.regions.pairing import Placed, pair_layers
 from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.settings.sweep import Plan
-from ucanny_hpc.store.array import METADATA
+from ucanny_hpc.store.array import METADATA, write_atomically
 from ucanny_hpc.store.attributes import OtherStudy, require_equal, settings_text, stored_settings
 from ucanny_hpc.store.case import Case
 from ucanny_hpc.store.group import (
     Metadata,
+    encode,
     find_group,
     group_metadata,
     listed_cases,
     members,
-    write_group,
 )
 from ucanny_hpc.store.ids import ids_to_numbers
 from ucanny_hpc.terminal import count, first_few
@@ -32,6 +32,7 @@ class SweepRoot:
         self._store, self._settings = store, plan.settings
         self._cases = {case.name: case.swept for case in plan.cases}
         self.failed: dict[str, str] = {}
+        self._copies: dict[str, tuple[tuple[int, ...], bytes]] = {}
         if stored is not None:
             earlier = listed_cases(stored)
             require_equal(
@@ -52,17 +53,29 @@ class SweepRoot:
 
     def write(self) -> None:
         """Record the cases, with a copy of the metadata of each that exists, as xarray expects."""
-        consolidated = {}
-        for name in self._cases:
-            if (group := find_group(self._store / name)) is not None:
-                consolidated[name] = group_metadata(group["attributes"], {})
-                consolidated |= {f"{name}/{key}": value for key, value in members(group).items()}
         attributes = {
             "settings": settings_text(self._settings),
             "cases": json.dumps(self._cases),
             "failed": json.dumps(self.failed),
         }
-        write_group(self._store, group_metadata(attributes, consolidated))
+        before, _, after = encode(group_metadata(attributes, {})).rpartition(b"{}")
+        copies = b",".join(filter(None, map(self._copy_of, self._cases)))
+        write_atomically(self._store / METADATA, b"".join([before, b"{", copies, b"}", after]))
+
+    def _copy_of(self, name: str) -> bytes:
+        """Return a case's entries in the root. It is read again only if it has been replaced."""
+        try:
+            file = (self._store / name / METADATA).stat()
+        except (FileNotFoundError, NotADirectoryError):
+            return b""
+        stamp = file.st_ino, file.st_ctime_ns, file.st_size
+        if name not in self._copies or self._copies[name][0] != stamp:
+            entries = {}
+            if (group := find_group(self._store / name)) is not None:
+                entries[name] = group_metadata(group["attributes"], {})
+                entries |= {f"{name}/{key}": value for key, value in members(group).items()}
+            self._copies[name] = stamp, encode(entries)[1:-1]
+        return self._copies[name][1]
 
     def stored_cases(self) -> set[str]:
         return set(filter(self._holds, self._cases))
