@@ -13,7 +13,7 @@ from training.splits import KINDS, image_paths, read_pair
 from ucanny_hpc.finding.levels import normalised
 
 SIDES = {64: 0.1, 128: 0.5, 192: 0.4}  # the small crops are whole images of a few large objects
-SOURCES = {"particles": 0.34, "nuclei": 0.29, "drawn": 0.37}
+SOURCES = {"particles": 0.3, "nuclei": 0.37, "drawn": 0.33}
 BATCH_PIXELS = 180_000
 USES = 5  # of each crop, in other orientations and grey levels
 POOL_BATCHES = 60

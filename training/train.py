@@ -1,10 +1,9 @@
 """Train the network from scratch on one core, or carry on from its checkpoint.
 
-python -m training.train DATA CHECKPOINT [--minutes 65]
+python -m training.train DATA CHECKPOINT [--steps 100000]
 """
 
 import argparse
-import time
 from pathlib import Path
 
 import cv2
@@ -46,7 +45,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("checkpoint", type=Path)
-    parser.add_argument("--minutes", type=float, default=65, help="in all, by the clock")
+    parser.add_argument("--steps", type=int, default=100_000, help="in all")
     options = parser.parse_args()
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
@@ -62,19 +61,17 @@ def main() -> None:
     others = [weight for name, weight in model.named_parameters() if not inner[name]]
     momenta = [torch.zeros_like(kernel) for kernel in kernels]
     adam = torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0.01, fused=True)
-    step, seconds = 0, 0.0
+    start = 0
     if options.checkpoint.exists():
         saved = torch.load(options.checkpoint)
         model.load_state_dict(saved["model"])
         adam.load_state_dict(saved["adam"])
-        step, seconds = saved["step"], saved["seconds"]
+        start = saved["step"]
 
-    batches = Batches(options.data, np.random.default_rng(step))
-    start, recent, progress = time.monotonic() - seconds, [], 0.0
-    while progress < 1:
-        step, seconds = step + 1, time.monotonic() - start
-        progress = min(seconds / (60 * options.minutes), 1)
-        rate = RATE * min(step / WARM_STEPS, 1, (1 - progress) / 0.8)
+    batches, recent = Batches(options.data, np.random.default_rng(start)), []
+    for step in range(start + 1, options.steps + 1):
+        progress = step / options.steps
+        rate = RATE * min((step - start) / WARM_STEPS, 1) * min((1 - progress) / 0.8, 1)
         batch = torch.from_numpy(next(batches))
         model.train(progress < FROZEN_FROM)
         for layer in model.modules():
@@ -93,9 +90,9 @@ def main() -> None:
         if step % 250 == 0 or progress == 1:
             state = {"model": model.state_dict(), "adam": adam.state_dict()}
             partial = options.checkpoint.with_suffix(".partial")
-            torch.save({**state, "step": step, "seconds": seconds}, partial)
+            torch.save({**state, "step": step}, partial)
             partial.replace(options.checkpoint)
-            print(step, f"{seconds:.0f} s", np.mean(recent, axis=0).round(4), flush=True)
+            print(step, np.mean(recent, axis=0).round(4), flush=True)
             recent = []
 
 
