@@ -1,6 +1,6 @@
 """Train the network from scratch on one core, or carry on from its checkpoint.
 
-python -m training.train DATA CHECKPOINT [--steps 100000]
+python -m training.train DATA CHECKPOINT [--steps 60000]
 """
 
 import argparse
@@ -45,7 +45,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("checkpoint", type=Path)
-    parser.add_argument("--steps", type=int, default=100_000, help="in all")
+    parser.add_argument("--steps", type=int, default=60_000, help="in all")
     options = parser.parse_args()
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
