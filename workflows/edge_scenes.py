@@ -202,6 +202,7 @@ INSTRUMENTS = {
     "sharpened": sharpened,
     "JPEG 75": jpeg,
 }
+ALONE = list(INSTRUMENTS)[:9]  # the kinds that are also tried with one object in an image
 
 
 def draw(name: str, rng: Generator, per_side: int = 5) -> tuple[np.ndarray, list[Shape]]:

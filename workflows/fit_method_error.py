@@ -38,8 +38,11 @@ def scenes() -> dict[str, Draw]:
         *phantoms.GUIDED,
         *(c for c in phantoms.CONDITIONS[9:] if c.group in ("smooth", *GROUPS)),
     ]
+    alone = {f"{name}, alone": (name, 1) for name in edge_scenes.ALONE}
+    kinds = {name: (name, 5) for name in edge_scenes.INSTRUMENTS} | alone
     return {str(condition): partial(phantoms.draw, condition) for condition in flat} | {
-        name: partial(edge_scenes.draw, name) for name in edge_scenes.INSTRUMENTS
+        title: partial(edge_scenes.draw, name, per_side=side)
+        for title, (name, side) in kinds.items()
     }
 
 

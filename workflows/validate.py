@@ -180,10 +180,7 @@ TABLES = {
     ),
     "alone": (
         [INSTRUMENT_COLUMNS, *PEERS],
-        [
-            Row(n, partial(edge_scenes.draw, n, per_side=1), FERETS)
-            for n in list(edge_scenes.INSTRUMENTS)[:9]
-        ],
+        [Row(n, partial(edge_scenes.draw, n, per_side=1), FERETS) for n in edge_scenes.ALONE],
         instrument_cells,
     ),
 }

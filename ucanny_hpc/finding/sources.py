@@ -103,7 +103,10 @@ def _agree(
     missed[0] = missed[found.labels[find_rim(pixels.shape, pixels.mask)]] = False
     enclosed = np.bincount(shared.col, shared.data * (shared.row > 0))
     enough = np.maximum(_UNDIVIDED * enclosed, _ENCLOSED * areas)[shared.col]
-    missed[shared.col[(shared.row > 0) & (shared.data > enough)]] = False
+    holds = (shared.row > 0) & (shared.col > 0) & (shared.data > enough)
+    missed[shared.col[holds]] = False
+    of_others = np.isin(shared.col, shared.col[holds]) & ~holds
+    chipped = np.bincount(shared.row, shared.data * of_others, count + 1)[1:]
 
     shared = shared_pixels(outermost, hints.labels, count, len(hints.confidence))
     held = (shared.col > 0) & (2 * shared.data > np.bincount(shared.col, shared.data)[shared.col])
@@ -113,7 +116,10 @@ def _agree(
     )
     is_object = (2 * filled > whole) | ((contents > 0) & (contents < FEWEST_CONTENTS))
     rings = guides.polygons
-    roundness = 4 * np.pi * whole / np.maximum(rings.of_objects(rings.lengths, count), 1) ** 2
+    lengths = np.maximum(rings.of_objects(rings.lengths, count), 1)
+    roundness = 4 * np.pi * rings.of_objects(rings.areas, count) / lengths**2
+    # Noise inside an object can chip a piece off it.
+    is_object &= (2 * chipped < whole) | (roundness > _ROUND)
     # The network may pass over a plain ring, but lettering is not all round, and a dish is larger.
     is_object |= (contents == 0) & (roundness > _ROUND) & (whole < _DISH * layers.size)
     return not missed.any() and bool(is_object[(guides.parent_layer == 0) & ~guides.cut].all())

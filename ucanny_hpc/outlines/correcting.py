@@ -52,7 +52,12 @@ def correct(
     rough = np.hypot(scatter, texture.local)
     outline, orders = denoise(unblurred.polygons, rough, gradients.noise_width, width)
     blur = np.sqrt(np.maximum(optics, 0))
-    profiles = measure_profiles(image, outline, surroundings, ridge.readable, contrast, blur)
+    # A solid that is not round has slopes that vary along it too, but no fine grain.
+    slopes = (texture.fine > 0) * np.abs(contrast) / (np.sqrt(2 * np.pi) * width**2)
+    slopes = (slopes * [texture.outside, texture.inside]).T
+    profiles = measure_profiles(
+        image, outline, surroundings, ridge.readable, contrast, blur, slopes
+    )
     edges = find_edges(profiles, ~rings.hole, camera)
     sizes = Sizes(width, scatter, rough, gradients.noise_width, two_valued)
     terms = error_terms(ridge, unblurred, outline, sizes, texture, edges)

@@ -17,7 +17,7 @@ from ucanny_hpc.outlines.asymmetry import (
     measure_asymmetry,
     two_kinds,
 )
-from ucanny_hpc.outlines.edge_fitting import CONTRAST, OFFSET, EdgeModel, Fit
+from ucanny_hpc.outlines.edge_fitting import CONTRAST, OFFSET, EdgeModel, Fit, Whitener, whitener
 from ucanny_hpc.outlines.edge_models import (
     BLUR,
     HALF_SEEN_BLUR,
@@ -31,11 +31,14 @@ from ucanny_hpc.outlines.pooling import pooled
 from ucanny_hpc.outlines.profiles import MOST_FITTED, Profiles
 from ucanny_hpc.outlines.table import EDGES
 
-_PLAIN_BELOW = 16.0  # a chi-squared that a step exceeds once in a thousand
+_PLAIN_BELOW = 9.0  # a chi-squared that a step exceeds three times in a hundred
 _SATURATED, _FLAGGED = 0.03, 0.2  # of a profile's pixels: for the models, and for people
-_KIND_ODDS = {"step": 1.0, "shaded": 0.1, "sphere": 0.2, "rim": 0.1}
+_KIND_ODDS = {"step": 1.0, "shaded": 0.02, "sphere": 0.5, "rim": 0.1}
 _ODDS_IF_HIDDEN = {"step": 1.0, "sphere": 0.005}
+_SRGB_SIGNS = {"falls": 30.0, "level": 0.2, "rises": 0.01}
+_CLEAR_CHANGE = 0.3  # in the logarithm of the noise's variance
 _LEAST_WEIGHT = 0.05
+_HOPELESS = 100.0  # a chi-squared that no further rounds make up
 _FULL, _GOLDEN_RATIO = 0.9, (1 + 5**0.5) / 2
 # Assumed, since no real object has a known boundary: the share of a move that is in doubt where the
 # profiles are far from the model's, and the RMS misfit, over the contrast, at which half of it is.
@@ -119,6 +122,19 @@ def _kinds(profiles: Profiles, rings: np.ndarray) -> list[np.ndarray]:
     return [rings[second], rings[~second]] if second.any() else [rings]
 
 
+def _srgb_sign(profiles: Profiles) -> float:
+    """Return the factor by which the noise on the two sides changes the odds of sRGB.
+
+    A detector's noise never falls as the light rises, but after that curve it seldom fails to.
+    """
+    pixels, squares = profiles.grain.sum(axis=0).T
+    if not squares.all():
+        return 1.0
+    rise = np.diff(np.log(squares / pixels)).item()
+    least = _CLEAR_CHANGE + 2.5 * np.sqrt((4 / pixels).sum())  # neighbouring differences overlap
+    return _SRGB_SIGNS["rises" if rise > least else "falls" if rise < -least else "level"]
+
+
 def _candidates(camera: Camera, side: int, hidden: bool) -> Iterator[_Candidate]:
     """`hidden` says that saturation leaves little of the inside by which to tell the kinds."""
     responses = {camera.response: 1.0}
@@ -135,11 +151,13 @@ def _candidates(camera: Camera, side: int, hidden: bool) -> Iterator[_Candidate]
 
 def _fit(
     profiles: Profiles,
+    whiten: Whitener,
     camera: Camera,
     side: int,
     candidate: _Candidate,
-    shared: np.ndarray | None,
     width: float,
+    start: Fit | None = None,
+    held: bool = False,
 ) -> Fit:
     ends = [
         (profiles.depths * way > profiles.blur[:, np.newaxis]) * profiles.weights for way in (-1, 1)
@@ -156,7 +174,7 @@ def _fit(
         inside = beyond * guess[:, CONTRAST] > 0
         guess[:, :2] += np.where(inside, [0 * beyond, beyond], [beyond, -beyond]).T
     model = EdgeModel(KINDS[candidate.kind], HALF_SEEN_BLUR if side else BLUR, response, width)
-    return model.fit(profiles, guess, shared)
+    return model.fit(profiles, whiten, guess, start, held)
 
 
 def _representatives(profiles: Profiles, rings: np.ndarray) -> np.ndarray:
@@ -169,27 +187,54 @@ def _representatives(profiles: Profiles, rings: np.ndarray) -> np.ndarray:
 def _weigh(profiles: Profiles, rings: np.ndarray, camera: Camera, side: int) -> EdgeFindings | None:
     """Return what the models make of rings of one kind, or None if they are plain steps."""
     hidden = bool(np.median(profiles.clipped.max(axis=1)) > _FLAGGED)
+    camera = camera._replace(srgb_odds=camera.srgb_odds * (1 if side else _srgb_sign(profiles)))
     candidates, asymmetry = list(_candidates(camera, side, hidden)), measure_asymmetry(profiles)
-    symmetric = is_telling(asymmetry) and chi_squared(asymmetry) < _PLAIN_BELOW
+    # A transfer curve bends a step too little for the test of symmetry.
+    curved = camera.response == "auto" and camera.srgb_odds > 1
+    symmetric = not curved and is_telling(asymmetry) and chi_squared(asymmetry) < _PLAIN_BELOW
     if candidates[0].is_plain and (len(candidates) == 1 or symmetric):
         return None
     profiles = profiles._replace(weights=profiles.weights / asymmetry.inflation)
     count, width = len(profiles.blur), float(np.median(profiles.blur))
     some = profiles.take(_representatives(profiles, rings))
-    fits = [_fit(some, camera, side, candidate, None, width) for candidate in candidates]
+    whiten = whitener(some, textured=True)
+    fits = [_fit(some, whiten, camera, side, candidate, width) for candidate in candidates]
+    closest = min(fits, key=lambda fit: fit.surprise)
+    doubt = _doubt(some, closest)
+    unsure = _share_in_doubt(some, closest, doubt)
+    # Profiles that no model describes say less, so that what is believed beforehand counts.
+    fits = [
+        _fit(
+            some,
+            lambda columns: whiten(columns) / np.sqrt(doubt),
+            camera,
+            side,
+            candidate,
+            width,
+            fit,
+        )
+        if fit.surprise - closest.surprise < _HOPELESS * doubt
+        else fit._replace(surprise=np.inf)
+        for candidate, fit in zip(candidates, fits, strict=True)
+    ]
     surprise = np.array([fit.surprise for fit in fits])
-    doubt = _doubt(some, fits[surprise.argmin()])
-    weights = np.exp((surprise.min() - surprise) / doubt / 2) * [one.odds for one in candidates]
+    odds = [one.odds * (doubt if one.kind == "shaded" else 1) for one in candidates]
+    weights = np.exp((surprise.min() - surprise) / 2) * odds
     weights = np.where(weights > _LEAST_WEIGHT * weights.sum(), weights, 0)
     weights /= weights.sum()
 
     offsets, own_u = np.zeros((2, len(fits), count))
     for index in np.flatnonzero(weights):
-        candidate, shared = candidates[index], fits[index].shared
-        fit = (
-            fits[index]
-            if len(some.blur) == count
-            else _fit(profiles, camera, side, candidate, shared, width)
+        candidate = candidates[index]
+        fit = _fit(
+            profiles,
+            whitener(profiles, textured=False),
+            camera,
+            side,
+            candidate,
+            width,
+            fits[index],
+            held=True,
         )
         if index == weights.argmax():
             best, fitted = candidate, fit.predicted
@@ -198,9 +243,8 @@ def _weigh(profiles: Profiles, rings: np.ndarray, camera: Camera, side: int) -> 
             u = fit.offset_u * np.sqrt(np.maximum(fit.misfit / freedom * asymmetry.inflation, 1))
             offsets[index], own_u[index] = pooled(fit.own[:, OFFSET], u)
     offset = weights @ offsets
-    within = 0 if best.is_plain else fits[weights.argmax()].shared_u ** 2 * doubt
+    within = 0 if best.is_plain else fits[weights.argmax()].shared_u ** 2
     # Shading is what is left when no physical model fits, so its move is as doubtful as it is long.
-    unsure = _share_in_doubt(some, fits[surprise.argmin()], doubt)
     shares = np.array([1 if one.kind == "shaded" else unsure for one in candidates])
     within += weights @ (shares * np.median(offsets, axis=1)) ** 2
     return EdgeFindings(
@@ -218,9 +262,8 @@ def _weigh(profiles: Profiles, rings: np.ndarray, camera: Camera, side: int) -> 
 def _doubt(profiles: Profiles, best: Fit) -> float:
     """Return how many times too sure the evidence is, given what even the best model misses."""
     seen = profiles.weights > 0
-    scaled = profiles.weights * profiles.contrast[:, np.newaxis]
-    residual = (scaled * (profiles.values - best.predicted)).sum(axis=0)
-    information = (scaled * profiles.contrast[:, np.newaxis]).sum(axis=0)
+    scaled = np.sqrt(profiles.weights) * profiles.contrast[:, np.newaxis]
+    residual, information = (scaled * best.residuals).sum(axis=0), (scaled**2).sum(axis=0)
     common, depths = (residual**2 / np.maximum(information, 1e-300)).sum(), seen.any(axis=0).sum()
     scattered = max(best.misfit.sum() / max(seen.sum() - 3 * len(seen), 1), 1e-9)
     excess = common - scattered * (depths + 2 * np.sqrt(2 * depths))

@@ -1,27 +1,55 @@
 """Fits one model of the edge to many profiles: shared constants, and three numbers a ring."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
+from scipy.special import ndtr
 
 from ucanny_hpc.outlines.edge_models import BLUR, Constant, Kind, Response, line_spread
 from ucanny_hpc.outlines.profiles import Profiles
 
 OUTSIDE, CONTRAST, OFFSET = range(3)
-_MOST_ROUNDS, _SETTLED = 25, 0.1  # a round that lowers chi-squared by less is the last
+_MOST_ROUNDS = 25
+# A round is the last if it lowers chi-squared by less than this, or in a rough fit this share.
+_SETTLED, _ROUGHLY = 0.05, 0.02
 _FINER = 2  # the model's steps in one of the profile's
 _NUDGE = 1e-3
+_GRAIN = 1.5  # pixels: the SD over which texture is taken to be correlated, before the optics
+
+Whitener = Callable[[np.ndarray], np.ndarray]  # of (ring, depth, column)
 
 
 class Fit(NamedTuple):
     shared: np.ndarray
     own: np.ndarray  # (ring, 3): light outside and contrast, and how far out the boundary lies
     predicted: np.ndarray  # like the profiles' values
-    misfit: np.ndarray  # chi-squared by ring
+    residuals: np.ndarray  # and these too, made independent with a variance of 1
     surprise: float  # -2 ln of the evidence
     offset_u: np.ndarray  # by ring, at given constants
     shared_u: float  # of all offsets together, from the constants
+
+    @property
+    def misfit(self) -> np.ndarray:
+        """Chi-squared by ring."""
+        return (self.residuals**2).sum(axis=1)
+
+
+def whitener(profiles: Profiles, textured: bool) -> Whitener:
+    """Noise is independent from one depth to the next. Texture is smooth, and ends at the edge."""
+    roots = np.sqrt(profiles.weights)[..., np.newaxis]
+    if not (textured and profiles.texture.any()):
+        return lambda columns: roots * columns
+    depths, blur = profiles.depths, np.median(profiles.blur)
+    grain = np.hypot(blur, _GRAIN)
+    alike = np.exp(-(((depths - depths[:, np.newaxis]) / grain) ** 2) / 4)
+    sides = [np.outer(side, side) * alike for side in ndtr(np.outer([-1, 1], depths) / blur)]
+    # Such a field's SD is sqrt(2) grains of its slope. As much again is for coarser texture.
+    covariance = np.tensordot((2 * grain * profiles.texture) ** 2, sides, 1)
+    factor = np.linalg.cholesky(np.eye(len(depths)) + roots * covariance * roots.swapaxes(1, 2))
+    matrix = np.linalg.inv(factor) * roots.swapaxes(1, 2)
+    return lambda columns: matrix @ columns
 
 
 class EdgeModel:
@@ -76,10 +104,20 @@ class EdgeModel:
         grey, slope = self._response(outside + contrast * signal, within_depth)
         return grey, np.stack([slope[0], slope[0] * signal[0], slope[0] * rise[0]], axis=2)
 
-    def fit(self, profiles: Profiles, guess: np.ndarray, shared: np.ndarray | None = None) -> Fit:
-        """Levenberg and Marquardt's method, from a guess at `own`. Given constants are kept."""
-        free = len(self.start) * (shared is None)
-        shared, own = self.start if shared is None else shared, guess
+    def fit(
+        self,
+        profiles: Profiles,
+        whiten: Whitener,
+        guess: np.ndarray,
+        start: Fit | None = None,
+        held: bool = False,
+    ) -> Fit:
+        """Levenberg and Marquardt's method: roughly from a guess at `own`, or on from a `start`.
+
+        If its constants are `held`, that may be a fit to other rings.
+        """
+        free, shared = len(self.start) * (not held), start.shared if start else self.start
+        own = guess if held or not start else start.own
         size = np.abs(guess[:, CONTRAST]) + 1e-30
         # These only keep a ring with next to no pixels from running away.
         own_prior = (
@@ -89,7 +127,7 @@ class EdgeModel:
 
         def judge(shared: np.ndarray, own: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
             (grey,), slopes = self._predict(profiles, shared[np.newaxis], own)
-            cost = (profiles.weights * (profiles.values - grey) ** 2).sum()
+            cost = (whiten((profiles.values - grey)[..., np.newaxis]) ** 2).sum()
             cost += (
                 prior @ (shared - self.start)[:free] ** 2 + (own_prior * (own - guess) ** 2).sum()
             )
@@ -99,28 +137,31 @@ class EdgeModel:
         for _ in range(_MOST_ROUNDS):
             nudged = shared + _NUDGE * np.eye(len(shared))
             changes = (self._predict(profiles, nudged, own)[0] - grey) / _NUDGE if free else []
-            columns = np.dstack([slopes, *changes, profiles.values - grey])
-            normal = (columns * profiles.weights[..., np.newaxis]).swapaxes(1, 2) @ columns
+            columns = whiten(np.dstack([slopes, *changes, profiles.values - grey]))
+            normal = columns.swapaxes(1, 2) @ columns
             normal[:, range(3), range(3)] += own_prior
             normal[:, :3, -1] -= own_prior * (own - guess)
-            before = cost
+            before, stiffness = cost, prior
+            if (at_bound := ((shared <= self._least) | (shared >= self._most))[:free]).any():
+                step = _solve(normal, prior, prior * (shared - self.start), damping)[0]
+                stiffness = np.where(at_bound & (step * (shared - self.start) > 0), 1e12, prior)
             for _ in range(5):
-                step, own_step = _solve(normal, prior, (shared - self.start)[:free], damping)[:2]
+                step, own_step = _solve(
+                    normal, stiffness, prior * (shared - self.start)[:free], damping
+                )[:2]
                 tried = np.clip(
                     shared + np.pad(step, (0, len(shared) - free)), self._least, self._most
                 )
                 tried_own = own + own_step
                 tried_own[:, OFFSET] = np.clip(tried_own[:, OFFSET], -furthest, furthest)
                 if (outcome := judge(tried, tried_own))[0] < cost:
-                    (cost, grey, slopes), shared, own, damping = (
-                        outcome,
-                        tried,
-                        tried_own,
-                        damping / 30,
-                    )
+                    (cost, grey, slopes), shared, own = outcome, tried, tried_own
+                    damping /= 30
                     break
                 damping = max(10 * damping, 1e-4)
-            if before - cost < _SETTLED:
+            # A long stride may cross the valley, and gain as little as one along its floor.
+            rough = not start and np.median(np.abs(own_step[:, OFFSET])) < 0.1 * self._width
+            if before - cost < max(_SETTLED, _ROUGHLY * cost * rough):
                 break
         _, _, precision, own_covariance, following = _solve(normal, prior, np.zeros(free), 0)
         lever = np.median(following[:, OFFSET], axis=0)
@@ -130,7 +171,7 @@ class EdgeModel:
             shared,
             own,
             grey,
-            (profiles.weights * (profiles.values - grey) ** 2).sum(axis=1),
+            whiten((profiles.values - grey)[..., np.newaxis])[..., 0],
             float(cost - (own_prior * (own - guess) ** 2).sum() + occam),
             np.sqrt(own_covariance[:, OFFSET, OFFSET]),
             float(np.sqrt(lever @ np.linalg.solve(precision, lever))),
@@ -138,7 +179,7 @@ class EdgeModel:
 
 
 def _solve(
-    normal: np.ndarray, prior: np.ndarray, strayed: np.ndarray, damping: float
+    normal: np.ndarray, prior: np.ndarray, pull: np.ndarray, damping: float
 ) -> tuple[np.ndarray, ...]:
     """Eliminate each ring's own numbers, solve for the constants, and substitute back.
 
@@ -148,6 +189,6 @@ def _solve(
     following = own_covariance @ normal[:, :3, 3:]
     reduced = (normal[:, 3:-1, 3:] - normal[:, 3:-1, :3] @ following).sum(axis=0)
     precision = reduced[:, :-1] * (1 + damping * np.eye(len(prior))) + np.diag(prior)
-    step = np.linalg.solve(precision, reduced[:, -1] - prior * strayed)
+    step = np.linalg.solve(precision, reduced[:, -1] - pull)
     own_step = following[..., -1] - following[..., :-1] @ step
     return step, own_step, precision, own_covariance, following[..., :-1]

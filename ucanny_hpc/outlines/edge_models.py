@@ -70,8 +70,13 @@ BLUR = (
     Constant(0.0, 0.05, -0.4, 0.4),
     Constant(0.0, 0.3, -1.5, 1.5),
 )
-# Saturation hides the half of an edge that would show its kurtosis, so it is taken to have little.
-HALF_SEEN_BLUR = (*BLUR[:3], Constant(0.0, 0.02, -0.1, 0.1))
+# Saturation hides the half of an edge that would show its shape, so that is taken to be plainer.
+HALF_SEEN_BLUR = (
+    BLUR[0],
+    BLUR[1]._replace(spread=0.03),
+    BLUR[2]._replace(spread=0.015),
+    Constant(0.0, 0.02, -0.1, 0.1),
+)
 
 
 def blur_widths(core: np.ndarray | float) -> tuple[np.ndarray | float, ...]:

@@ -40,6 +40,7 @@ def error_terms(
     (width, scatter, rough, noise_width, two_valued), lengths = sizes, ridge.polygons.lengths
     corners, moved = _corners(outline, width), np.abs(edges.offset)
     solid = width * np.isin(edges.kind, _SOLIDS)
+    unsure = np.hypot(edges.own_u, edges.shared_u)
     textures = {"texture_inside": texture.inside, "texture_outside": texture.outside}
     first_order = ridge.polygons.areas + np.pi * width**2 * (1 - ridge.contact)
     area = {
@@ -50,6 +51,7 @@ def error_terms(
         **{name: values * lengths for name, values in textures.items()},
         "solid": solid * lengths,
         "clipped": moved * lengths * edges.saturated,
+        "extrapolated": unsure * lengths * edges.saturated,
     }
     bends = outline.curvatures * lengths[outline.ring] / (2 * np.pi)
     uneven = np.minimum(np.sqrt(outline.mean((bends - 1) ** 2)), 1)  # 0 for a circle
@@ -65,6 +67,8 @@ def error_terms(
         **textures,
         "solid": solid,
         "uneven_offset": moved * uneven,
+        "unsure_offset": unsure,
+        "rough_solid": rough * (solid > 0),
     }
     # What the samples' own noise gives need not be counted twice.
     sampled = scatter**2 * 2 * np.sqrt(np.pi) * noise_width / lengths

@@ -16,7 +16,8 @@ AREA_WEIGHTS = {
     "texture_inside": 0.69,
     "texture_outside": 0.24,
     "solid": 0.0048,
-    "clipped": 0.035,
+    "clipped": 0.02,
+    "extrapolated": 0.8,
 }
 # By term, for perimeter, feret_min, feret_max, major_axis, minor_axis and solidity.
 SHAPE_WEIGHTS = {
@@ -31,8 +32,10 @@ SHAPE_WEIGHTS = {
     "texture_outside": (0.78, 1.6, 1.8, 1.5, 1.0, 0.0),
     "solid": (0.0, 0.015, 0.01, 0.0066, 0.011, 0.0),
     "uneven_offset": (0.0, 0.093, 0.087, 0.023, 0.0, 0.0),
+    "unsure_offset": (0.0,) * 6,
+    "rough_solid": (0.0,) * 6,
 }
-SHARED = ("solid", "clipped")  # the terms that objects of one kind have in common
+SHARED = ("solid", "clipped", "extrapolated")  # the terms that objects of one kind have in common
 # The same for a mean square error of position, as along a bridge: two ends make a diameter.
 LOCAL_WEIGHTS = (2.0, 2**0.5, 2**0.5, 1.0, 1.0, 0.5)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from ucanny_hpc.compiled.jit import entry, int64
+from ucanny_hpc.compiled.jit import entry, inline, int64
 from ucanny_hpc.outlines.clearance import Surroundings
 from ucanny_hpc.outlines.polygons import Polygons
 
@@ -17,7 +17,7 @@ _MOST_VERTICES = 240  # of a ring that are used
 _CORNER = 0.3  # a curvature times the blur's SD, which must also be twice a circle's
 _CLEAR = 2.8  # SD of the blur that are left between a pixel and any other edge
 _EXACT = 1.5e-3  # of the contrast: less scatter than this is no noise
-COUNT, SUM, SQUARES, AT_LOWEST, AT_HIGHEST = range(5)
+COUNT, SUM, SQUARES, GRAIN, AT_LOWEST, AT_HIGHEST = range(6)
 
 
 class Profiles(NamedTuple):
@@ -33,9 +33,19 @@ class Profiles(NamedTuple):
     noise: np.ndarray  # the SD of a pixel
     clipped: np.ndarray  # (ring, 2): the share of pixels at the image's least and greatest value
     scatter: np.ndarray  # (ring, sector, depth) deviations, whose sum is like the error of `values`
+    texture: np.ndarray  # (ring, outside or inside): the SD that it gives the profile's slope
+    grain: np.ndarray  # (ring, dark or bright side, 2): pixels, and the sum of their `_grain`
 
     def take(self, rings: np.ndarray) -> "Profiles":
         return Profiles._make([self.depths, *(column[rings] for column in self[1:])])
+
+
+@inline
+def _grain(image: np.ndarray, y: int, x: int) -> float:
+    """The square of a mixed difference, which noise has and neither texture nor a soft edge."""
+    y, x = min(y, image.shape[0] - 2), min(x, image.shape[1] - 2)
+    difference = image[y, x] - image[y, x + 1] - image[y + 1, x] + image[y + 1, x + 1]
+    return 0.0 if math.isnan(difference) else difference**2
 
 
 @entry
@@ -67,6 +77,7 @@ def _gather(
                     total[COUNT] += 1
                     total[SUM] += rest
                     total[SQUARES] += rest * rest
+                    total[GRAIN] += _grain(image, y, x)
                     total[AT_LOWEST] += value <= limits[0]
                     total[AT_HIGHEST] += value >= limits[1]
 
@@ -78,6 +89,7 @@ def measure_profiles(
     usable: np.ndarray,
     contrast: np.ndarray,
     blur: np.ndarray,
+    texture: np.ndarray,
 ) -> Profiles:
     """`image` is float32, and NaN where masked. `usable` are the vertices that lie on an edge."""
     blur, ring, count = np.maximum(blur, SHARPEST), rings.ring, len(blur)
@@ -102,7 +114,7 @@ def measure_profiles(
 
     # Vertices lie outside the curve of equal area, and pixels lie beside the normals.
     sag = curvatures * (rings.spacing[ring] ** 2 + 0.5) / 12
-    sums = np.zeros((count, SECTORS, len(depths), 5), np.float64)
+    sums = np.zeros((count, SECTORS, len(depths), AT_HIGHEST + 1), np.float64)
     limits = np.array([np.nanmin(image), np.nanmax(image)], np.float64)
     _gather(
         image,
@@ -126,6 +138,8 @@ def measure_profiles(
     sides = np.array([side * depths > 0 for side in (-1, 1)], np.float64).T
     unclipped = (whole[..., AT_LOWEST:].sum(axis=2) @ sides).argmin(axis=1)
     noisy = ((2 * varies - far) @ sides)[np.arange(count), unclipped] > 0
+    lit = np.sign(contrast)[:, np.newaxis] * depths / (1.5 * blur[:, np.newaxis] + 1)
+    grain = np.stack([lit < -1, lit > 1], axis=1) @ whole[..., [COUNT, GRAIN]]
     scatter = (sums[..., SUM] - sums[..., COUNT] * mean[:, np.newaxis]) / pixels[:, np.newaxis]
     return Profiles(
         depths,
@@ -138,6 +152,8 @@ def measure_profiles(
         noise,
         whole[..., AT_LOWEST:].sum(axis=1) * (noisy / pixels.sum(axis=1))[:, np.newaxis],
         (scatter * math.sqrt(SECTORS / (SECTORS - 1))).astype(np.float32),
+        texture,
+        grain,
     )
 
 
