@@ -21,7 +21,7 @@ from scipy import optimize, special
 from training import clutter
 from training.scenes import draw_clean, draw_scene
 from training.scoring import f1_score, judge
-from training.shapes import log_uniform
+from training.shapes import log_uniform, scattered
 from training.splits import KINDS, image_paths, read_pair
 from ucanny_hpc.finding.confidence import Perceptron, apply, rate
 from ucanny_hpc.finding.evidence import company, evidence
@@ -71,6 +71,24 @@ def pierced(rng: np.random.Generator, image: np.ndarray, labels: np.ndarray) -> 
     return image + clutter.blurred(holes, 0.8) * (ground - image), labels
 
 
+def two_sizes(rng: np.random.Generator) -> Pair:
+    """Plain small objects are no specks, however large the one or two beside them."""
+    side, small = int(rng.choice([320, 448, 640])), log_uniform(rng, 3, 16)
+    radii = np.r_[
+        side * rng.uniform(0.1, 0.3, rng.integers(1, 3)),
+        small * np.exp(rng.normal(0, 0.3, int(log_uniform(rng, 3, 80)))),
+    ]
+    labels = np.zeros((side, side), np.int32)
+    places = zip(scattered(rng, side, radii, 1.2), radii, strict=True)
+    for label, (centre, radius) in enumerate(places, 1):
+        if np.isfinite(centre):
+            cv2.circle(labels, (int(centre.real), int(centre.imag)), round(radius), label, -1)
+    grain = 1 + rng.uniform(0, 0.12) * rng.integers(2) * clutter.texture(rng, side, 4)
+    image = clutter.blurred((labels > 0) * grain.astype(np.float32), rng.uniform(0.5, 1.5))
+    image *= rng.choice([-1, 1])
+    return clutter.add_noise(rng, image, log_uniform(rng, 0.01, 0.1)), labels
+
+
 def pairs(data: Path) -> Iterator[tuple[str, int, Pair]]:
     rng = np.random.default_rng(2**32)  # training's seeds are its step counts
     for kind in KINDS:
@@ -96,6 +114,7 @@ def pairs(data: Path) -> Iterator[tuple[str, int, Pair]]:
         yield "clean", -1, pierced(rng, *draw_clean(rng, int(rng.choice([192, 256, 320]))))
         for side in rng.choice([32, 48, 64], 1).tolist() + rng.choice([96, 160, 256], 2).tolist():
             yield "clean", -1, draw_scene(rng, side, "blocks")
+        yield "clean", -1, two_sizes(rng)
         image, labels = draw_clean(rng, int(rng.choice([192, 256])))
         for _ in range(2):
             clutter.add_scratches(rng, image, rng.choice([-1, 1, 1]))

@@ -29,6 +29,7 @@ from ucanny_hpc.trials.runner import Trials
 
 SEED, SAMPLES = 1001, 50
 FINEST = 0.003  # pixels: no error is smaller, though a convex shape's solidity is exact
+SHAPE_MARGIN = 1.15  # lengths err by more in some conditions than the terms explain
 GROUPS = ("small", "polygons", "neighbours")
 Draw = Callable[[np.random.Generator], tuple[np.ndarray, list[Shape]]]
 
@@ -38,12 +39,11 @@ def scenes() -> dict[str, Draw]:
         *phantoms.GUIDED,
         *(c for c in phantoms.CONDITIONS[9:] if c.group in ("smooth", *GROUPS)),
     ]
-    alone = {f"{name}, alone": (name, 1) for name in edge_scenes.ALONE}
-    kinds = {name: (name, 5) for name in edge_scenes.INSTRUMENTS} | alone
-    return {str(condition): partial(phantoms.draw, condition) for condition in flat} | {
-        title: partial(edge_scenes.draw, name, per_side=side)
-        for title, (name, side) in kinds.items()
-    }
+    return (
+        {str(condition): partial(phantoms.draw, condition) for condition in flat}
+        | {name: partial(edge_scenes.draw, name) for name in edge_scenes.INSTRUMENTS}
+        | {f"one of {n}": partial(edge_scenes.draw, n, per_side=1) for n in edge_scenes.ALONE}
+    )
 
 
 def observe(
@@ -85,8 +85,9 @@ def gather(objects: int) -> dict[str, dict[str, np.ndarray]]:
     return found
 
 
-def fit(conditions: dict[str, np.ndarray]) -> np.ndarray:
+def fit(conditions: dict[str, np.ndarray], measure: str) -> np.ndarray:
     rows = np.concatenate(list(conditions.values()))
+    rows[:, 0] *= 1 if measure == "area" else SHAPE_MARGIN
     shares = np.concatenate([np.full(len(own), 1 / len(own)) for own in conditions.values()])
 
     def surprise(weights: np.ndarray) -> float:
@@ -102,8 +103,8 @@ def main() -> None:
     parser.add_argument("--objects", type=int, default=150, help="at least, in each condition")
     found = gather(parser.parse_args().objects)
     area, *shapes = (
-        [float(f"{weight:.2g}") * (weight > 3e-4) for weight in fit(rows).tolist()]
-        for rows in found.values()
+        [float(f"{weight:.2g}") * (weight > 3e-4) for weight in fit(rows, name).tolist()]
+        for name, rows in found.items()
     )
     print("AREA_WEIGHTS =", dict(zip(model_error.AREA_WEIGHTS, area, strict=True)))
     print(

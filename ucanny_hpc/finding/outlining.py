@@ -27,7 +27,7 @@ from ucanny_hpc.sampling.distributions import Distribution
 from ucanny_hpc.settings.inputs import reference_values
 from ucanny_hpc.settings.limits import MAX_SIGMA
 from ucanny_hpc.settings.settings import Settings
-from ucanny_hpc.settings.values import rounded
+from ucanny_hpc.settings.values import PoissonNoise, rounded
 
 LEAST_SIGMA, USUAL_MOST_SIGMA = 1.2, 2.3
 _SIGMA_PER_RADIUS = (1 / 8, 1 / 3.5)  # at the most, for large objects and for small ones
@@ -120,12 +120,25 @@ def _as_recorded(pixels: Pixels, settings: Settings) -> tuple[np.ndarray, Camera
     return grey, Camera(settings.edge, settings.response, white, odds * (not typical), limits)
 
 
-def _band(outlined: Outlined) -> tuple[np.ndarray, np.ndarray]:
+def _noise_at_edges(corrected: Corrected, settings: Settings) -> float:
+    """Return the SD of the noise halfway up an edge, over that which the samples add there.
+
+    A line through the variances on its two sides passes above one that a transfer curve bends.
+    """
+    pixels, squares = corrected.profiles.grain[corrected.edges.encoded].sum(axis=0).T
+    if not (isinstance(settings.noise, PoissonNoise) and settings.noise.gain < 0 and squares.all()):
+        return 1.0
+    variances = squares / pixels
+    return math.sqrt(math.sqrt(variances.prod()) / variances.mean())
+
+
+def _band(outlined: Outlined, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
     """Return the PROBE_PARTS and each ring's reach. A vertex with no reading borrows one."""
     ridge, polygons = outlined.ridge, outlined.ridge.polygons
     before, after, share = polygons.nearest_known(ridge.readable)
     lender = np.where(share < 0.5, before, after)
     (centre, step, gain), used = ridge.probes, ridge.readable[lender]
+    gain = gain * _noise_at_edges(outlined.corrected, settings)
     # Far from its lender, a bridge no longer follows it.
     apart = np.abs(polygons.points - polygons.points[lender]) / ridge.width[polygons.ring]
     weight = used / (1 + (apart / 3) ** 4)
@@ -160,7 +173,7 @@ def trace_reference(
     outlined = outline_guides(pixels, settings, guides)
     rings, terms = outlined.corrected.polygons, outlined.corrected.terms
     rings = rings.moved_to(_settled(rings.points))
-    band = _band(outlined) if labels is None else (None, None)
+    band = _band(outlined, settings) if labels is None else (None, None)
     labels = _paint(rings, guides, pixels.shape) if labels is None else labels
     lengths = rings.of_objects(rings.lengths, count)
 

@@ -40,7 +40,6 @@ def error_terms(
     (width, scatter, rough, noise_width, two_valued), lengths = sizes, ridge.polygons.lengths
     corners, moved = _corners(outline, width), np.abs(edges.offset)
     solid = width * np.isin(edges.kind, _SOLIDS)
-    unsure = np.hypot(edges.own_u, edges.shared_u)
     textures = {"texture_inside": texture.inside, "texture_outside": texture.outside}
     first_order = ridge.polygons.areas + np.pi * width**2 * (1 - ridge.contact)
     area = {
@@ -51,13 +50,13 @@ def error_terms(
         **{name: values * lengths for name, values in textures.items()},
         "solid": solid * lengths,
         "clipped": moved * lengths * edges.saturated,
-        "extrapolated": unsure * lengths * edges.saturated,
+        "extrapolated": edges.own_u * lengths * edges.saturated,
     }
     bends = outline.curvatures * lengths[outline.ring] / (2 * np.pi)
     uneven = np.minimum(np.sqrt(outline.mean((bends - 1) ** 2)), 1)  # 0 for a circle
     elongation = 1 - np.minimum(4 * np.pi * np.abs(outline.areas) / outline.lengths**2, 1)
+    smallness = 2 * np.pi * width / lengths
     shape = {
-        "pixels": np.ones(len(width)),
         "two_values": np.full(len(width), 1.0 * two_valued),
         "corners": corners,
         "noisy_corners": corners * np.sqrt(scatter / width),
@@ -67,8 +66,9 @@ def error_terms(
         **textures,
         "solid": solid,
         "uneven_offset": moved * uneven,
-        "unsure_offset": unsure,
-        "rough_solid": rough * (solid > 0),
+        "unsure_offset": np.hypot(edges.own_u, edges.shared_u),
+        "small": smallness,
+        "noisy_small": smallness * rough,
     }
     # What the samples' own noise gives need not be counted twice.
     sampled = scatter**2 * 2 * np.sqrt(np.pi) * noise_width / lengths

@@ -9,33 +9,33 @@ from typing import NamedTuple
 import numpy as np
 
 AREA_WEIGHTS = {
-    "pixels": 0.0098,
-    "two_values": 0.28,
-    "corners": 0.017,
-    "interplay": 0.063,
-    "texture_inside": 0.69,
-    "texture_outside": 0.24,
-    "solid": 0.0048,
-    "clipped": 0.02,
-    "extrapolated": 0.8,
+    "pixels": 0.0074,
+    "two_values": 0.31,
+    "corners": 0.019,
+    "interplay": 0.064,
+    "texture_inside": 0.58,
+    "texture_outside": 0.25,
+    "solid": 0.005,
+    "clipped": 0.021,
+    "extrapolated": 3.1,
 }
 # By term, for perimeter, feret_min, feret_max, major_axis, minor_axis and solidity.
 SHAPE_WEIGHTS = {
-    "pixels": (0.014, 0.0032, 0.013, 0.0, 0.0, 0.0),
-    "two_values": (0.2, 0.078, 0.049, 0.051, 0.044, 0.031),
-    "corners": (0.092, 0.025, 0.051, 0.00089, 0.001, 0.021),
-    "noisy_corners": (0.54, 0.075, 0.18, 0.0, 0.011, 0.0),
-    "dropped": (0.0, 0.27, 0.2, 0.14, 0.18, 0.0),
-    "dropped_tips": (1.8, 1.4, 2.0, 0.0, 0.0, 0.0),
-    "ripples": (0.0, 9.3, 0.0, 2.2, 0.0, 9.3),
-    "texture_inside": (0.0, 2.8, 2.0, 1.5, 2.3, 0.0),
-    "texture_outside": (0.78, 1.6, 1.8, 1.5, 1.0, 0.0),
-    "solid": (0.0, 0.015, 0.01, 0.0066, 0.011, 0.0),
-    "uneven_offset": (0.0, 0.093, 0.087, 0.023, 0.0, 0.0),
-    "unsure_offset": (0.0,) * 6,
-    "rough_solid": (0.0,) * 6,
+    "two_values": (0.12, 0.15, 0.072, 0.07, 0.061, 0.03),
+    "corners": (0.11, 0.029, 0.059, 0.0013, 0.0, 0.023),
+    "noisy_corners": (0.59, 0.077, 0.19, 0.0, 0.016, 0.017),
+    "dropped": (0.0, 0.16, 0.0, 0.18, 0.2, 0.0),
+    "dropped_tips": (2.3, 1.6, 2.3, 0.0, 0.0, 0.0),
+    "ripples": (0.0, 11.0, 0.0, 3.5, 0.0, 10.0),
+    "texture_inside": (2.5, 3.1, 2.5, 2.0, 2.6, 0.0),
+    "texture_outside": (2.0, 2.4, 2.6, 2.2, 1.6, 0.0),
+    "solid": (0.0, 0.019, 0.0034, 0.0042, 0.014, 0.0),
+    "uneven_offset": (0.0, 0.088, 0.14, 0.029, 0.0, 0.0),
+    "unsure_offset": (3.8, 1.5, 1.6, 1.3, 1.1, 0.0),
+    "small": (0.19, 0.058, 0.11, 0.009, 0.0024, 0.0),
+    "noisy_small": (4.0, 2.9, 2.9, 2.2, 2.1, 0.0),
 }
-SHARED = ("solid", "clipped", "extrapolated")  # the terms that objects of one kind have in common
+SHARED = ("solid", "clipped")  # the terms that objects of one kind have in common
 # The same for a mean square error of position, as along a bridge: two ends make a diameter.
 LOCAL_WEIGHTS = (2.0, 2**0.5, 2**0.5, 1.0, 1.0, 0.5)
 
