@@ -71,21 +71,21 @@ def pierced(rng: np.random.Generator, image: np.ndarray, labels: np.ndarray) -> 
     return image + clutter.blurred(holes, 0.8) * (ground - image), labels
 
 
-def two_sizes(rng: np.random.Generator) -> Pair:
-    """Plain small objects are no specks, however large the one or two beside them."""
+def two_sizes(rng: np.random.Generator, in_dish: bool) -> Pair:
+    """Plain small objects are no specks, beside one or two giants or in a dish."""
     side, small = int(rng.choice([320, 448, 640])), log_uniform(rng, 3, 16)
-    radii = np.r_[
-        side * rng.uniform(0.1, 0.3, rng.integers(1, 3)),
-        small * np.exp(rng.normal(0, 0.3, int(log_uniform(rng, 3, 80)))),
-    ]
+    giants = side * rng.uniform(0.1, 0.3, 0 if in_dish else rng.integers(1, 3))
+    fewest, spread = (16, 0.6) if in_dish else (4, 0.3)
+    radii = np.r_[giants, small * np.exp(rng.normal(0, spread, int(log_uniform(rng, fewest, 80))))]
     labels = np.zeros((side, side), np.int32)
+    walls, depth = clutter.dish(rng, side) if in_dish else (0, np.full((side, side), np.inf))
     places = zip(scattered(rng, side, radii, 1.2), radii, strict=True)
     for label, (centre, radius) in enumerate(places, 1):
-        if np.isfinite(centre):
+        if np.isfinite(centre) and depth[int(centre.imag), int(centre.real)] > radius + 3:
             cv2.circle(labels, (int(centre.real), int(centre.imag)), round(radius), label, -1)
     grain = 1 + rng.uniform(0, 0.12) * rng.integers(2) * clutter.texture(rng, side, 4)
-    image = clutter.blurred((labels > 0) * grain.astype(np.float32), rng.uniform(0.5, 1.5))
-    image *= rng.choice([-1, 1])
+    image = (rng.choice([-1, 1]) * ((labels > 0) * grain + walls)).astype(np.float32)
+    image = clutter.blurred(image, rng.uniform(0.5, 1.5))
     return clutter.add_noise(rng, image, log_uniform(rng, 0.01, 0.1)), labels
 
 
@@ -114,7 +114,8 @@ def pairs(data: Path) -> Iterator[tuple[str, int, Pair]]:
         yield "clean", -1, pierced(rng, *draw_clean(rng, int(rng.choice([192, 256, 320]))))
         for side in rng.choice([32, 48, 64], 1).tolist() + rng.choice([96, 160, 256], 2).tolist():
             yield "clean", -1, draw_scene(rng, side, "blocks")
-        yield "clean", -1, two_sizes(rng)
+        for in_dish in False, True, True:
+            yield "clean", -1, two_sizes(rng, in_dish)
         image, labels = draw_clean(rng, int(rng.choice([192, 256])))
         for _ in range(2):
             clutter.add_scratches(rng, image, rng.choice([-1, 1, 1]))

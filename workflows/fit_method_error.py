@@ -15,6 +15,7 @@ from dataclasses import replace
 from functools import partial
 
 import edge_scenes
+import layouts
 import numpy as np
 import phantom_conditions as phantoms
 from scipy import optimize
@@ -34,6 +35,15 @@ GROUPS = ("small", "polygons", "neighbours")
 Draw = Callable[[np.random.Generator], tuple[np.ndarray, list[Shape]]]
 
 
+def mottled(
+    condition: phantoms.Condition, rng: np.random.Generator
+) -> tuple[np.ndarray, list[Shape]]:
+    """Objects too thin for their texture to be seen apart from their edges."""
+    image, shapes = phantoms.draw(condition, rng)
+    ground = np.median(image)
+    return ground + (image - ground) * layouts.mottle(rng, image.shape), shapes
+
+
 def scenes() -> dict[str, Draw]:
     flat = [
         *phantoms.GUIDED,
@@ -41,6 +51,7 @@ def scenes() -> dict[str, Draw]:
     ]
     return (
         {str(condition): partial(phantoms.draw, condition) for condition in flat}
+        | {f"mottled {c}": partial(mottled, c) for c in flat if c.group in ("small", "rods")}
         | {name: partial(edge_scenes.draw, name) for name in edge_scenes.INSTRUMENTS}
         | {f"one of {n}": partial(edge_scenes.draw, n, per_side=1) for n in edge_scenes.ALONE}
     )

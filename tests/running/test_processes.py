@@ -30,6 +30,9 @@ def test_a_process_gives_what_a_thread_gives(image, tmp_path, monkeypatch, fate)
     threads = run(image, tmp_path / "a.zarr", **SWEEP, workers=1)
     assert not given
     apart = run(image, tmp_path / "b.zarr", **SWEEP)
+    if fate == "is killed":
+        assert len(apart) == len(threads) - 1
+        apart = run(image, tmp_path / "b.zarr", **SWEEP)
     assert given and not any(map(psutil.pid_exists, given))
     assert list(apart) == list(threads)
     for name, case in threads.items():

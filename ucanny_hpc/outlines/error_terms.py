@@ -40,7 +40,7 @@ def error_terms(
     (width, scatter, rough, noise_width, two_valued), lengths = sizes, ridge.polygons.lengths
     corners, moved = _corners(outline, width), np.abs(edges.offset)
     solid = width * np.isin(edges.kind, _SOLIDS)
-    textures = {"texture_inside": texture.inside, "texture_outside": texture.outside}
+    textures = {f"texture_{name}": getattr(texture, name) for name in ("inside", "outside", "thin")}
     first_order = ridge.polygons.areas + np.pi * width**2 * (1 - ridge.contact)
     area = {
         "pixels": np.sqrt(lengths),

@@ -2,6 +2,7 @@
 
 It does so as noise of the same spectrum would, but is absent from the flat parts where noise is
 estimated. So it is measured in a band on either side, less what the noise itself gives there.
+Where an object is too thin for the inner band, it shows as a mottle in the ridge's strength.
 """
 
 from typing import NamedTuple
@@ -16,16 +17,19 @@ _DISTANCE, _CLEAR = 3.2, 3.0  # in SD of the edge's blur: from the outline, and 
 _STRETCH = 2.2  # and the SD over which the band is averaged, to find what a whole ring would keep
 _GRAIN = 1.5  # and the SD over which texture is taken to be correlated, once blurred
 _POOL_WORTH = 6.0  # independent stretches that the other rings count for
+_MOST_STRETCHES = 10  # a mottle also narrows a thin object, which no length averages out
+_PIXEL_MOTTLE = 0.005  # what the grid alone gives a sharp edge
 _SIGNIFICANT = 2.5  # standard errors of the excess over noise
 
 
 class Texture(NamedTuple):
-    """By ring: SD of the ridge's position. `inside` and `outside` are still to be weighted."""
+    """By ring: SD of the ridge's position. `inside`, `outside` and `thin` await their weights."""
 
     fine: np.ndarray  # of its mean, from how the texture's slope changes across the band
     inside: np.ndarray  # of its mean, from that slope itself, which stops at the edge
     outside: np.ndarray
     local: np.ndarray  # at one place
+    thin: np.ndarray  # of its mean, where there is no room for the inner band
 
 
 def measure_texture(
@@ -34,6 +38,7 @@ def measure_texture(
     surroundings: Surroundings,
     width: np.ndarray,
     peak: np.ndarray,
+    mottle: np.ndarray,
 ) -> Texture:
     """`width` is the SD of each ring's blur, and `peak` its gradient."""
     apart = gradients.filter_width / 2 / float(np.median(width))
@@ -43,11 +48,14 @@ def measure_texture(
     seen = gradients.across(rings, offsets, width).astype(np.float64)
     noises = gradients.noise_across(rings, offsets, width)
     room, ring = _DISTANCE * width, rings.ring
-    variances = np.zeros((4, len(width)))
+    variances = np.zeros((5, len(width)))
     for side, way in ((slice(0, 2), -1), (slice(2, 4), 1)):
         clear = surroundings.clearance(rings, way, room, _CLEAR * width) == room[ring]
         clear &= -way * rings.curvatures * _DISTANCE * width[ring] < 0.7  # before normals cross
         stretches = rings.total(clear) * rings.spacing / (2 * np.sqrt(np.pi) * _STRETCH * width)
+        if way < 0:
+            noise = rings.mean(np.mean(noises**2, axis=(0, 2)))
+            variances[4] = _mottling(rings, mottle, noise, width, peak) * (1 - rings.mean(clear))
         powers = [
             _powers(rings, slopes[:, side], clear, width, apart) for slopes in (seen, *noises)
         ]
@@ -64,6 +72,20 @@ def measure_texture(
     variances[[0, 3]] /= 2  # noise lies on both sides of an edge, and each band on one
     moves = np.sqrt(variances) * width / np.maximum(peak, 1e-30)
     return Texture(*np.minimum(moves, width / 2))
+
+
+def _mottling(
+    rings: Polygons, mottle: np.ndarray, noise: np.ndarray, width: np.ndarray, peak: np.ndarray
+) -> np.ndarray:
+    """Return the variance that a whole ring keeps of the ridge's strength, beyond the noise's."""
+    known = np.isfinite(mottle)
+    mottle = np.where(known, mottle, 1).clip(0, 2)
+    # From the mean size, which a few corners sway less than the mean square.
+    sizes = np.abs(mottle - rings.mean(mottle, known)[rings.ring])
+    power = np.pi / 2 * rings.mean(sizes, known) ** 2
+    stretches = rings.total(known) * rings.spacing / (2 * np.sqrt(np.pi) * width)
+    excess = _excess(power, noise / np.maximum(peak, 1e-30) ** 2 + _PIXEL_MOTTLE**2, stretches)
+    return excess * peak**2 / np.clip(stretches, 1, _MOST_STRETCHES)
 
 
 def _powers(

@@ -34,6 +34,7 @@ class Unblurred(NamedTuple):
     contrast: np.ndarray  # by vertex: inside less outside
     drift: np.ndarray  # by vertex: how far the ridge moves under the wider masks
     unsettled: np.ndarray  # by ring: the area gained in the second half of the rounds
+    mottle: np.ndarray  # by vertex: the ridge's strength over that predicted, or NaN
 
 
 def noise_gain(fineness: np.ndarray) -> np.ndarray:
@@ -124,4 +125,6 @@ def unblur(
         wider = synthesis(*scene, Blur(wider_masks, gradients.filter_variance, most), optics)
         drift = np.clip(fit_parabolas(wider)[0] - predicted, -1, 1) * ridge.probes.gain
         drift = polygons.bridge(drift, trusted)
-    return Unblurred(outline, optics, optics_u, scene[1], drift, outline.areas - halfway.areas)
+    mottle = np.where(trusted, ridge.values[1] / np.maximum(values[1], 1e-30), np.nan)
+    unsettled = outline.areas - halfway.areas
+    return Unblurred(outline, optics, optics_u, scene[1], drift, unsettled, mottle)
