@@ -9,33 +9,33 @@ from typing import NamedTuple
 import numpy as np
 
 AREA_WEIGHTS = {
-    "pixels": 0.0074,
+    "pixels": 0.0076,
     "two_values": 0.31,
-    "corners": 0.019,
-    "interplay": 0.064,
-    "texture_inside": 0.58,
-    "texture_outside": 0.25,
-    "texture_thin": 0.8,
+    "corners": 0.018,
+    "interplay": 0.066,
+    "texture_inside": 0.56,
+    "texture_outside": 0.24,
+    "texture_thin": 2.0,
     "solid": 0.005,
     "clipped": 0.021,
     "extrapolated": 3.1,
 }
 # By term, for perimeter, feret_min, feret_max, major_axis, minor_axis and solidity.
 SHAPE_WEIGHTS = {
-    "two_values": (0.12, 0.15, 0.072, 0.07, 0.061, 0.03),
-    "corners": (0.11, 0.029, 0.059, 0.0013, 0.0, 0.023),
-    "noisy_corners": (0.59, 0.077, 0.19, 0.0, 0.016, 0.017),
-    "dropped": (0.0, 0.16, 0.0, 0.18, 0.2, 0.0),
-    "dropped_tips": (2.3, 1.6, 2.3, 0.0, 0.0, 0.0),
-    "ripples": (0.0, 11.0, 0.0, 3.5, 0.0, 10.0),
-    "texture_inside": (2.5, 3.1, 2.5, 2.0, 2.6, 0.0),
-    "texture_outside": (2.0, 2.4, 2.6, 2.2, 1.6, 0.0),
-    "texture_thin": (0.0,) * 6,
-    "solid": (0.0, 0.019, 0.0034, 0.0042, 0.014, 0.0),
-    "uneven_offset": (0.0, 0.088, 0.14, 0.029, 0.0, 0.0),
-    "unsure_offset": (3.8, 1.5, 1.6, 1.3, 1.1, 0.0),
-    "small": (0.19, 0.058, 0.11, 0.009, 0.0024, 0.0),
-    "noisy_small": (4.0, 2.9, 2.9, 2.2, 2.1, 0.0),
+    "two_values": (0.1, 0.15, 0.073, 0.066, 0.056, 0.03),
+    "corners": (0.11, 0.029, 0.061, 0.0011, 0.0, 0.022),
+    "noisy_corners": (0.46, 0.06, 0.076, 0.0, 0.015, 0.024),
+    "dropped": (0.0, 0.17, 0.0, 0.19, 0.19, 0.0),
+    "dropped_tips": (2.3, 1.6, 2.2, 0.0, 0.0, 0.0),
+    "ripples": (0.0, 11.0, 0.0, 5.1, 0.0, 12.0),
+    "texture_inside": (2.2, 2.7, 2.2, 1.7, 2.1, 0.0),
+    "texture_outside": (1.9, 2.3, 2.6, 2.1, 1.5, 0.0),
+    "texture_thin": (17.0, 7.7, 7.2, 11.0, 4.4, 0.22),
+    "solid": (0.0037, 0.02, 0.006, 0.0042, 0.015, 0.0),
+    "uneven_offset": (0.0, 0.087, 0.15, 0.029, 0.0, 0.0),
+    "unsure_offset": (3.0, 1.3, 1.3, 1.3, 0.36, 0.0),
+    "small": (0.19, 0.057, 0.11, 0.014, 0.0, 0.0),
+    "noisy_small": (4.1, 2.8, 3.0, 2.1, 2.3, 0.0),
 }
 SHARED = ("solid", "clipped")  # the terms that objects of one kind have in common
 # The same for a mean square error of position, as along a bridge: two ends make a diameter.
