@@ -91,6 +91,7 @@ def scenes() -> None:
 
 def options() -> None:
     image, plain = draw(SCENES["dense"]), scene_settings(SCENES["dense"])
+    coloured = np.dstack([image] * 3)
     variants = {
         "plain": (image, {}),
         "all measures": (image, {"measures": "all"}),
@@ -108,7 +109,8 @@ def options() -> None:
         "interpolated suppression": (image, {"suppression": "interpolated"}),
         "tracing": (image, {"objects": "edges-once"}),
         "tracing, and all measures": (image, {"objects": "edges-once", "measures": "all"}),
-        "Lab colour": (np.dstack([image] * 3), {"colour": "lab"}),
+        "Lab colour": (coloured, {"colour": "lab"}),
+        "tracing in Lab colour": (coloured, {"colour": "lab", "objects": "edges-once"}),
     }
     best = dict.fromkeys(variants, np.inf)
     for _ in range(ROUNDS):

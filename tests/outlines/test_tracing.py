@@ -13,6 +13,7 @@ from ucanny_hpc.outlines.measuring import measure_polygons
 from ucanny_hpc.outlines.probes import Probes
 from ucanny_hpc.outlines.synthesis import Blur, Synthesis
 from ucanny_hpc.outlines.table import MEASURED, SHAPES
+from ucanny_hpc.trials import tracing
 from ucanny_hpc.trials.runner import Trials
 
 SIZE, CENTRE = (96, 104), (47.3, 51.6)
@@ -101,6 +102,18 @@ def test_on_a_plain_scene_tracing_and_edges_agree_within_u():
         for name in ("area", *SHAPES[:5]):
             difference = results[name].mean(axis=0) - edges[name].mean(axis=0)
             assert (np.abs(difference) < results[name].std(axis=0)).all(), name
+
+
+@pytest.mark.parametrize("correlation", [0, 1])
+def test_in_colour_the_band_gives_what_the_whole_image_does(monkeypatch, correlation):
+    shapes, size = [smooth_shape((30.2, 25), 14), smooth_shape((150, 170), 17)], (180, 203)
+    image = np.dstack([120 + step * render(size, shapes, 1) for step in (60, -40, 10)])
+    given = {"colour": "lab", "noise": 3, "noise_correlation": correlation}
+    banded = traced(image, guides_of(size, shapes), 20, **given)[1]["area"]
+    monkeypatch.setattr(tracing, "_WORTH_SKIPPING", 0)
+    whole = traced(image, guides_of(size, shapes), 20, **given)[1]["area"]
+    np.testing.assert_array_equal(banded, whole)
+    assert (banded.std(axis=0) > 0.3).all()
 
 
 def buffered(line, half_width):

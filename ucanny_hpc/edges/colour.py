@@ -22,7 +22,7 @@ _KNEE, _SLOPE = (6 / 29) ** 3, (29 / 6) ** 2 / 3  # the cube root is a straight 
 
 
 class Colour(NamedTuple):
-    channels: int  # 1 for a grey image, to which the rest does not apply
+    channels: int  # 1 for grey, to which the rest does not apply; RGB for the plane `linear` alone
     panel: int  # columns from one channel to the next in the noisy image
     unit: float  # a value's share of white
     typical: np.ndarray  # the median red, green and blue

@@ -16,7 +16,7 @@ from ucanny_hpc.compiled.filtering import (
 from ucanny_hpc.compiled.jit import entry, inline, kernel
 from ucanny_hpc.compiled.lanes import LANES
 from ucanny_hpc.compiled.rows import Ring, make_ring, replicate_sides
-from ucanny_hpc.edges.colour import Colour, convert_rows
+from ucanny_hpc.edges.colour import RGB, Colour, convert_rows
 from ucanny_hpc.edges.gradient import Filtered, gradient_rows
 from ucanny_hpc.edges.grid import Grid, pixel_at
 from ucanny_hpc.edges.hysteresis import promote_weak
@@ -165,7 +165,7 @@ def _find_ridge(detector: Detector, draw: EdgeDraw, rings: Rings, planes: Planes
         planes.edges[word] = 0
     for lead in range(-noise_lead(detector.image), grid.height + lag + 2, strip):
         perturb_rows(detector.image, draw.sample, rings.noise, lead, lead + strip, rings.noisy)
-        if colour.channels > 1:
+        if colour.channels > RGB:
             convert_rows(colour, rings.noisy, max(lead, 0), min(lead + strip, grid.height))
 
         top, bottom = lead - lag, lead - lag + strip

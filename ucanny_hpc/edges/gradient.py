@@ -18,7 +18,7 @@ from ucanny_hpc.compiled.lanes import (
 )
 from ucanny_hpc.compiled.memory import load, prefetch, store
 from ucanny_hpc.compiled.rows import Ring, blocks_of, row_start
-from ucanny_hpc.edges.colour import CHANNELS, RGB, Colour
+from ucanny_hpc.edges.colour import RGB, Colour
 from ucanny_hpc.edges.directions import encode_direction, exact_slope
 from ucanny_hpc.edges.grid import Grid, pixel_at
 from ucanny_hpc.edges.planes import Coverage, Planes
@@ -61,18 +61,25 @@ def _zeros(filtered: Filtered, rows: Rows) -> Lanes:
 
 
 @inline
-def _steepest_in_lab(filtered: Filtered, rows: Rows) -> tuple[Lanes, Lanes, Lanes]:
-    """Return the greatest rate of change of colour, and its axis as (x, y) (Di Zenzo, 1986)."""
+def _tensor(filtered: Filtered, rows: Rows, first: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """Return three channels' greatest rate of change, then what gives its axis (Di Zenzo, 1986)."""
     xx = yy = xy = _zeros(filtered, rows)
-    for channel in range(RGB, CHANNELS):
+    for channel in range(first, first + RGB):
         x, y = _components(filtered, rows, channel)
         xx, yy, xy = multiply_add(x, x, xx), multiply_add(y, y, yy), multiply_add(x, y, xy)
     excess = (xx - yy) * 0.5
     root = square_root(multiply_add(excess, excess, xy * xy))
+    return square_root(multiply_add(xx + yy, 0.5, root)), root, excess, xy
+
+
+@inline
+def _steepest_in_lab(filtered: Filtered, rows: Rows) -> tuple[Lanes, Lanes, Lanes]:
+    """Return the greatest rate of change of colour, and its axis as (x, y)."""
+    size, root, excess, xy = _tensor(filtered, rows, int64(RGB))
     lifted = maximum(root, 1e-15)
     x, y = where(excess >= 0, lifted + excess, xy), where(excess >= 0, xy, lifted - excess)
     length = square_root(multiply_add(x, x, y * y))
-    return square_root(multiply_add(xx + yy, 0.5, root)), x / length, y / length
+    return size, x / length, y / length
 
 
 @inline
@@ -110,6 +117,10 @@ def fill_gradient(
     """Write the gradient from a pixel on. Return its magnitude, and a finer slope."""
     if colour.channels == 1:
         along_x, along_y = _components(filtered, rows, int64(0))
+    elif colour.channels == RGB:
+        size = where(known, _tensor(filtered, rows, int64(0))[0] * (255 * colour.unit), 0.0)
+        store(planes.linear, pixel, size)
+        return size, size
     else:
         along_x, along_y, linear = _colour_gradient(filtered, colour, rows)
         store(planes.linear, pixel, where(known, linear, 0.0))

@@ -14,6 +14,7 @@ from scipy import ndimage
 from ucanny_hpc.compiled.filtering import BAND
 from ucanny_hpc.compiled.lanes import LANES
 from ucanny_hpc.compiled.rows import Blocks
+from ucanny_hpc.edges.colour import RGB
 from ucanny_hpc.edges.detector import Detector, EdgeDraw, detect_edges, make_rings
 from ucanny_hpc.edges.filters import Chain, chains, combined
 from ucanny_hpc.edges.grid import Grid, as_image, pack_bits, unpack_bits
@@ -132,6 +133,8 @@ def restrict(detector: Detector, wanted: np.ndarray, taps: int, margin: int) -> 
     cells = _any_of(wanted, _CELL, axis=1)
     gradient = _grow(cells, margin, margin)
     noisy = _grow(cells, margin + 1 + reach, margin + 1 + reach)
+    if (colour := detector.colour).channels > 1:
+        noisy = np.tile(np.pad(noisy, ((0, 0), (0, colour.panel // _CELL - noisy.shape[1]))), RGB)
     field = noisy
     if noise_reach:
         # The field's pixel (y + reach, x + reach) lies under the image's (y, x).
@@ -141,8 +144,8 @@ def restrict(detector: Detector, wanted: np.ndarray, taps: int, margin: int) -> 
     computed = np.repeat(gradient, _CELL, axis=1)[:, : grid.width]
     return detector._replace(
         image=image._replace(
-            blocks=_cover(noisy, grid.width),
-            field_blocks=_cover(field, grid.width + 2 * noise_reach),
+            blocks=_cover(noisy, image.width),
+            field_blocks=_cover(field, image.width + 2 * noise_reach),
         ),
         coverage=Coverage(
             wanted=detector.measured & pack_bits(grid, wanted),

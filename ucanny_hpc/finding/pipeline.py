@@ -28,6 +28,7 @@ from ucanny_hpc.settings.noise_model import measured_noise
 from ucanny_hpc.settings.settings import Settings
 
 Result = TypeVar("Result")
+_FELT_SDS = 4.5  # a Gaussian's taps beyond this weigh under 1e-5 together
 
 
 def make_rules(settings: Settings) -> Rules:
@@ -67,6 +68,9 @@ class Pipeline:
         self.taps = 2 * -(-(settings.kernel_size // 2) // rebin) + 1
         if self.detector.paired:
             self.taps = max(self.taps, limits.MIN_PAIRED_KERNEL_SIZE)
+        elif settings.sigma != "auto":
+            widest = max(Distribution.parse(settings.sigma).highest, settings.reference_sigma or 0)
+            self.taps = min(self.taps, 2 * math.ceil(_FELT_SDS * widest / rebin) + 1)
         self.area_unit = settings.area_unit
         self.gradient_unit = self.grey.gain * rebin
         self.threshold_unit = 1.0 if self.detector.relative else self.gradient_unit

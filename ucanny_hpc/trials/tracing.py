@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ucanny_hpc.compiled.jit import entry, kernel
+from ucanny_hpc.edges.colour import RGB
 from ucanny_hpc.edges.detector import Detector, Draws, Rings, blur_at, detect_edges, draw_at
 from ucanny_hpc.edges.grid import unpack_bits
 from ucanny_hpc.edges.planes import Planes
@@ -105,7 +106,10 @@ class TracedSamples(CompiledSamples):
         detector, (centre, step, gain) = self.pipeline.detector, self._band.probes
         places = (centre + np.arange(-REACH, REACH + 1)[:, np.newaxis] * step)[:, gain != 0]
         wanted = self._marked(places)
-        if detector.colour.channels == 1 and wanted.mean() < _WORTH_SKIPPING:
+        # Lab finds edges, but the probes read red, green and blue.
+        channels = min(detector.colour.channels, RGB)
+        detector = detector._replace(colour=detector.colour._replace(channels=channels))
+        if wanted.mean() < _WORTH_SKIPPING:
             detector = restrict(detector, wanted, self.pipeline.taps, 0)
         return without_suppression(detector)
 
@@ -139,7 +143,8 @@ class TracedSamples(CompiledSamples):
     def stages(self, inputs: Inputs, window: Window) -> CannyStages:
         """Canny's own edges are shown if there are thresholds, and else the traced outlines."""
         scratch = self.fill(*self.lay_out(inputs), 0, 1, whole=True)
-        traced, used = scratch.own.traced, slice(len(self._outlines.points))
+        traced = self.fill(*self.lay_out(inputs), 0, 1).own.traced
+        used = slice(len(self._outlines.points))
         outlines = self._outlines.moved_to(traced.x[used] + 1j * traced.y[used])
         layers = paint_objects(outlines, len(self.plan.ids), self.study.shape)
         along = (

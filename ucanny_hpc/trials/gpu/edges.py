@@ -161,7 +161,7 @@ def passes(detector: Detector, placed: Stage) -> Iterator[tuple[Any, Stage, Bloc
     if len(image.correlation) > 1:
         yield correlate_down, placed, image.field_blocks
         yield correlate_along, placed, image.blocks
-    if detector.colour.channels > 1:
+    if detector.colour.channels > RGB:
         yield _convert_colour, placed, coverage.down_blocks
     for channel in range(detector.colour.channels):
         for down in range(masks):
