@@ -37,7 +37,7 @@ _KIND_ODDS = {"step": 1.0, "shaded": 0.02, "sphere": 0.5, "rim": 0.1}
 _ODDS_IF_HIDDEN = {"step": 1.0, "sphere": 0.005}
 _SRGB_SIGNS = {"falls": 30.0, "level": 0.2, "rises": 0.01}
 _CLEAR_CHANGE = 0.3  # in the logarithm of the noise's variance
-_LEAST_WEIGHT = 0.05
+_LEAST_WEIGHT, _NO_ODDS = 0.05, 0.005
 _HOPELESS = 100.0  # a chi-squared that no further rounds make up
 _FULL, _GOLDEN_RATIO = 0.9, (1 + 5**0.5) / 2
 # Assumed, since no real object has a known boundary: the share of a move that is in doubt where the
@@ -145,7 +145,7 @@ def _candidates(camera: Camera, side: int, hidden: bool) -> Iterator[_Candidate]
         kinds = _ODDS_IF_HIDDEN if hidden else _KIND_ODDS
     for (kind, odds), (response, times) in itertools.product(kinds.items(), responses.items()):
         # A sphere or a rim is seen by an instrument, unless the user says otherwise.
-        if times and (kind == "step" or response == "linear" or camera.response != "auto"):
+        if times > _NO_ODDS and (kind == "step" or response == "linear" or camera.response != "auto"):
             yield _Candidate(kind, response, side != 0, odds * times)
 
 
