@@ -71,6 +71,12 @@ def test_texture_goes_into_u(name):
     assert 0.6 < np.sqrt(np.mean((errors.mean(axis=0) / errors.std(axis=0)) ** 2)) < 1.5
 
 
+@pytest.mark.parametrize("seed", range(1, 7))
+def test_one_photographed_object_shows_its_response_by_its_noise(seed):
+    reference, errors = measure("sRGB photograph", 1, seed)
+    assert reference.edge_encoded.all() and abs(errors.mean()) < 0.004
+
+
 def test_the_models_hold_whatever_the_blur_that_is_asked_for():
     means = [measure("dense spheres in TEM", sigma=sigma)[1].mean() for sigma in (1.2, "1:3", 2.5)]
     assert np.ptp(means) < 0.004

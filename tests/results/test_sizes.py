@@ -78,6 +78,17 @@ def test_units_pool_but_not_with_pixels(tmp_path):
         ucanny_hpc.sizes(a, write_specimen(tmp_path / "c.zarr", sizes, unit="pixel"))
 
 
+def test_a_specimen_has_the_size_floor_of_its_coarsest_image(tmp_path):
+    sizes = diameters(2, 20)
+    fine = write_specimen(tmp_path / "a.zarr", sizes, min_area=4, pixel_size="0.1 um")
+    coarse = write_specimen(tmp_path / "b.zarr", 2 * sizes, min_area=4, pixel_size="8 um")
+    table = rows(ucanny_hpc.sizes(fine, coarse, pool=True))
+    small = np.sum(np.pi / 4 * sizes**2 < 256)
+    assert small and table.estimate["measured"] == 80 - small
+    assert table.estimate["left out: under 256 um^2, the size floor of another image"] == small
+    assert rows(ucanny_hpc.sizes(fine, coarse), "a").estimate["measured"] == 40
+
+
 def test_a_swept_setting_makes_groups_whose_sampling_errors_cancel(sweep):
     table = sweep.ucanny.sizes("area")
     assert table.attrs["groups"][:2] == ["sigma 2, sampler lhs", "sigma 2, sampler random"]

@@ -3,6 +3,7 @@
 Models are weighed by their evidence. Where several fit alike, their disagreement is uncertainty.
 """
 
+import functools
 import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -145,17 +146,18 @@ def _candidates(camera: Camera, side: int, hidden: bool) -> Iterator[_Candidate]
         kinds = _ODDS_IF_HIDDEN if hidden else _KIND_ODDS
     for (kind, odds), (response, times) in itertools.product(kinds.items(), responses.items()):
         # A sphere or a rim is seen by an instrument, unless the user says otherwise.
-        if times > _NO_ODDS and (kind == "step" or response == "linear" or camera.response != "auto"):
+        is_seen = kind == "step" or response == "linear" or camera.response != "auto"
+        if is_seen and times > _NO_ODDS:
             yield _Candidate(kind, response, side != 0, odds * times)
 
 
 def _fit(
     profiles: Profiles,
-    whiten: Whitener,
     camera: Camera,
     side: int,
-    candidate: _Candidate,
     width: float,
+    candidate: _Candidate,
+    whiten: Whitener,
     start: Fit | None = None,
     held: bool = False,
 ) -> Fit:
@@ -198,21 +200,14 @@ def _weigh(profiles: Profiles, rings: np.ndarray, camera: Camera, side: int) -> 
     count, width = len(profiles.blur), float(np.median(profiles.blur))
     some = profiles.take(_representatives(profiles, rings))
     whiten = whitener(some, textured=True)
-    fits = [_fit(some, whiten, camera, side, candidate, width) for candidate in candidates]
+    fit_some = functools.partial(_fit, some, camera, side, width)
+    fits = [fit_some(candidate, whiten) for candidate in candidates]
     closest = min(fits, key=lambda fit: fit.surprise)
     doubt = _doubt(some, closest)
     unsure = _share_in_doubt(some, closest, doubt)
     # Profiles that no model describes say less, so that what is believed beforehand counts.
     fits = [
-        _fit(
-            some,
-            lambda columns: whiten(columns) / np.sqrt(doubt),
-            camera,
-            side,
-            candidate,
-            width,
-            fit,
-        )
+        fit_some(candidate, lambda columns: whiten(columns) / np.sqrt(doubt), fit)
         if fit.surprise - closest.surprise < _HOPELESS * doubt
         else fit._replace(surprise=np.inf)
         for candidate, fit in zip(candidates, fits, strict=True)
@@ -225,17 +220,8 @@ def _weigh(profiles: Profiles, rings: np.ndarray, camera: Camera, side: int) -> 
 
     offsets, own_u = np.zeros((2, len(fits), count))
     for index in np.flatnonzero(weights):
-        candidate = candidates[index]
-        fit = _fit(
-            profiles,
-            whitener(profiles, textured=False),
-            camera,
-            side,
-            candidate,
-            width,
-            fits[index],
-            held=True,
-        )
+        candidate, plain_noise = candidates[index], whitener(profiles, textured=False)
+        fit = _fit(profiles, camera, side, width, candidate, plain_noise, fits[index], held=True)
         if index == weights.argmax():
             best, fitted = candidate, fit.predicted
         if not candidate.is_plain:

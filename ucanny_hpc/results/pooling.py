@@ -17,6 +17,7 @@ from ucanny_hpc.results.frame import frame_weights
 from ucanny_hpc.results.measures import Measure
 from ucanny_hpc.results.objects import MeasuredImage, measured_images, use_one_unit
 from ucanny_hpc.results.population import COUNTED_DETECTION, is_nested
+from ucanny_hpc.settings.values import is_auto
 from ucanny_hpc.stats.moments import divide
 from ucanny_hpc.stats.reduction import BLOCK_VALUES, slices
 
@@ -181,9 +182,14 @@ def _gather(
     most = sum(image.samples.layers.size for image in images)
     held = np.empty((len(measures), 1 + reader.positions.size, most), np.float32)
     filled, counts, ids, left_out = 0, [], [], Counter[str]()
+    floor = max(map(_size_floor, images))
     for image in images:
         read = [reader.read(image, measure) for measure in measures]
         reasons = _reasons(image, measures[0], np.min([share for _, share in read], axis=0), choice)
+        if _size_floor(image) < floor:
+            too_small = (reasons == "") & (reader.read(image, "area")[0][0] < floor)
+            units = image.common(image.data.attrs["area_units"])
+            reasons[too_small] = f"under {floor:.3g} {units}, the size floor of another image"
         kept = np.flatnonzero(reasons == "")
         for target, (rows, _) in zip(held, read, strict=True):
             target[:, filled : filled + kept.size] = rows[:, kept]
@@ -206,6 +212,13 @@ def _gather(
         ids=np.concatenate(ids),
         left_out=left_out,
     )
+
+
+def _size_floor(image: MeasuredImage) -> float:
+    """A specimen has one, or its smallest objects would be counted in only some of its images."""
+    least, size = image.settings.min_area, image.settings.pixel_size
+    area = 0.0 if is_auto(least) else float(least) * (size.area if size else 1)
+    return float(image.converted(np.array(area), image.data.attrs["area_units"])[0])
 
 
 def _reasons(
