@@ -1,6 +1,6 @@
 """Fits the weights in ucanny_hpc/outlines/model_error.py, and prints them.
 
-    python workflows/fit_method_error.py [--objects 150]
+    python workflows/fit_method_error.py [--objects 400]
 
 Each object's error is taken to be normal, with the variance of its samples plus the weighted terms.
 The weights are the likeliest, with all conditions counting alike. No image is one of validate.py's.
@@ -28,9 +28,9 @@ from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.study.prepare import prepare
 from ucanny_hpc.trials.runner import Trials
 
-SEED, SAMPLES = 1001, 50
+SEED, SAMPLES, MOST_IMAGES = 1001, 50, 120
 FINEST = 0.003  # pixels: no error is smaller, though a convex shape's solidity is exact
-SHAPE_MARGIN = 1.15  # lengths err by more in some conditions than the terms explain
+SHAPE_MARGIN = 1.2  # lengths err by more in some conditions than the terms explain
 GROUPS = ("small", "polygons", "neighbours")
 Draw = Callable[[np.random.Generator], tuple[np.ndarray, list[Shape]]]
 
@@ -78,7 +78,9 @@ def observe(
         scale = np.sqrt(reference.reference_area / np.pi) if name == "solidity" else 1
         values = samples[name] / (samples["method_factor"] if name == "area" else 1)
         error = (values.mean(axis=0) - truth[reference.ids - 1]) * scale
-        spread = np.hypot(values.std(axis=0) * scale, known[first])
+        # A Feret diameter's samples are skewed, so only those on the truth's side count.
+        toward = np.maximum((values.mean(axis=0) - values) * np.sign(error), 0)
+        spread = np.hypot(np.sqrt(2 * np.mean(toward**2, axis=0)) * scale, known[first])
         rows[name] = np.column_stack([error, spread, np.transpose(weighted)[first]])
     return rows
 
@@ -88,7 +90,7 @@ def gather(objects: int) -> dict[str, dict[str, np.ndarray]]:
     found: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
     for condition, draw in scenes().items():
         rng, parts = np.random.default_rng([SEED, zlib.crc32(condition.encode())]), []
-        while sum(len(part["area"]) for part in parts) < objects:
+        while sum(len(part["area"]) for part in parts) < objects and len(parts) < MOST_IMAGES:
             parts.append(observe(*draw(rng), rng))
         for name in parts[0]:
             rows = np.concatenate([part[name] for part in parts])
@@ -111,7 +113,7 @@ def fit(conditions: dict[str, np.ndarray], measure: str) -> np.ndarray:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--objects", type=int, default=150, help="at least, in each condition")
+    parser.add_argument("--objects", type=int, default=400, help="at least, in each condition")
     found = gather(parser.parse_args().objects)
     area, *shapes = (
         [float(f"{weight:.2g}") * (weight > 3e-4) for weight in fit(rows, name).tolist()]

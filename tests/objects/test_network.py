@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import shapely
 from object_scenes import on_grid, recorded
 from scipy import ndimage
 from skimage import segmentation
@@ -13,7 +14,7 @@ from ucanny_hpc.finding.basins import separate
 from ucanny_hpc.finding.levels import normalised
 from ucanny_hpc.finding.overlaps import best_overlaps
 from ucanny_hpc.finding.pyramid import propose
-from ucanny_hpc.images.phantoms import render, smooth_shape
+from ucanny_hpc.images.phantoms import Shape, render, smooth_shape
 from ucanny_hpc.images.pixels import Pixels
 
 
@@ -81,6 +82,16 @@ def test_windows_find_each_object_once_whether_it_is_small_or_larger_than_they_a
     (pieced,) = sighting.sight(pixels, threads=threads)
     assert len(whole.confidence) == len(pieced.confidence) == len(shapes)
     assert best_overlaps(whole.labels, pieced.labels)[0].min() > 0.8
+
+
+def test_a_long_thin_object_across_a_seam_is_found(monkeypatch):
+    rods = [shapely.LineString([(y, 320), (y + 20, 580)]).buffer(4) for y in (50, 130, 210)]
+    shapes = [Shape(np.array(rod.exterior.coords)[1:], 100) for rod in rods]
+    image = recorded(render((300, 900), shapes, 1))
+    monkeypatch.setattr(sighting, "WINDOW", 500)
+    (found,) = sighting.sight(Pixels(image, None, None, (0, 0), "uint8", ""))
+    areas = np.bincount(found.labels.ravel())[1:]
+    np.testing.assert_allclose(areas, [rod.area for rod in rods], rtol=0.2)
 
 
 def test_tiles_see_what_one_pass_sees(monkeypatch):

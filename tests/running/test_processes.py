@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+import dask.array
 import psutil
 import pytest
 import xarray as xr
@@ -37,6 +38,12 @@ def test_a_process_gives_what_a_thread_gives(image, tmp_path, monkeypatch, fate)
     assert list(apart) == list(threads)
     for name, case in threads.items():
         xr.testing.assert_equal(apart[name].to_dataset(), case.to_dataset())
+
+
+def test_a_process_takes_what_a_notebook_may_hold(discs, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path, tmp_path])
+    lazy = dask.array.from_array(discs).map_blocks(lambda block: block)
+    assert len(run(lazy, tmp_path / "a.zarr", **SWEEP)) == local.MANY_CASES
 
 
 def test_no_process_outlives_a_driver_that_is_killed(image, tmp_path):

@@ -74,9 +74,9 @@ run.__doc__ = inspect.cleandoc(run.__doc__ or "") + "\n\n" + _settings_help()
 
 def choose_site(plan: Plan, client: "Client | None" = None) -> Site:
     """Return where the settings, or a client, say to run."""
-    settings, cases = plan.settings, len(plan.cases)
+    settings = plan.settings
     if settings.cluster == "local":
-        site = local_site(settings, cases) if client is None else borrowed_site(client, settings)
+        site = local_site(plan) if client is None else borrowed_site(client, settings)
         return replace(site, on_claim=clear_leftovers)  # the last run may have been on SLURM
     if client is not None:
         raise InputError('Give a client or a cluster profile, not both. Set cluster="local".')

@@ -39,7 +39,7 @@ def execute(
     folder = store_path(store)
     spare_inputs(folder, plan)
     plan = pin_sources(plan)
-    site = site or local_site(plan.settings, len(plan.cases))
+    site = site or local_site(plan)
     fewest_tasks = tasks_per_case(site.cores, len(plan.cases))
     with stop_on_signals(), claim(folder, lock_wait) as state, issue_permit(folder) as permit:
         site.on_claim(state)

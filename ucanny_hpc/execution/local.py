@@ -19,7 +19,7 @@ from distributed.comm import inproc
 from ucanny_hpc.execution.backend import Backend, Site
 from ucanny_hpc.execution.gpus import GpuThreadPoolExecutor, local_gpu_count
 from ucanny_hpc.execution.processes import ProcessForEachThread
-from ucanny_hpc.settings.settings import Settings
+from ucanny_hpc.settings.sweep import Plan
 
 MANY_CASES = 16  # fewer would not repay the second that a process takes to start
 CONFIGURATION = {
@@ -55,10 +55,12 @@ def core_count(workers: int | None) -> int:
     return workers or cpu_count()
 
 
-def local_site(settings: Settings, cases: int = 1) -> Site:
+def local_site(plan: Plan) -> Site:
+    settings, cases = plan.settings, plan.cases
     threads = (local_gpu_count if settings.on_gpu else core_count)(settings.workers)
     # A user's segmenter may exist only in this process.
-    apart = cases >= MANY_CASES and threads > 1 and not settings.segmenter
+    apart = len(cases) >= MANY_CASES and threads > 1
+    apart &= not any(case.settings.segmenter for case in cases)
     return Site(threads, lambda state: local_backend(threads, on_gpu=settings.on_gpu, apart=apart))
 
 

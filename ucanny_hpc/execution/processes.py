@@ -16,21 +16,24 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from multiprocessing.connection import Connection
 from typing import Any
 
+import cloudpickle
+
 
 class _Process:
     def __init__(self) -> None:
         self._connection, theirs = multiprocessing.Pipe()
+        path = os.pathsep.join(map(str, sys.path))
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "1"},
+                env=os.environ | {"PYTHONPATH": path, "OMP_NUM_THREADS": "1"},
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,  # Ctrl-C is the driver's to handle
             )
 
     def call(self, *call: Any) -> Any:
-        self._connection.send(call)
+        self._connection.send_bytes(cloudpickle.dumps(call))  # as Dask would
         return self._connection.recv()
 
     def end(self) -> None:

@@ -154,7 +154,8 @@ def _describe_choices(study: Study) -> Iterator[str]:
 
 def prepare_case(permit: Permit, case: sweep.Case, fewest_tasks: int, alone: bool) -> Backlog:
     """Prepare and store a case of a sweep. `alone` says that no other case has its image."""
-    study = prepare(case.source, case.settings)
+    study = prepare(case.source, case.settings.replace(workers=1))  # the others have their cases
+    study = replace(study, settings=study.settings.replace(workers=case.settings.workers))
     backlog = store_case(permit, case, study, fewest_tasks)
     loaded = _latest.case = load_case(permit, case.name, None if backlog.resumed else study)
     if alone:

@@ -36,6 +36,11 @@ def _session() -> Any:
     return onnxruntime.InferenceSession(WEIGHTS / "finder.onnx", options, ["CPUExecutionProvider"])
 
 
+def free_network() -> None:
+    """onnxruntime keeps all the memory that it has ever needed."""
+    _session.cache_clear()
+
+
 def predict(image: np.ndarray) -> Maps:
     maps = np.empty((len(Maps._fields), *image.shape), np.uint8)
     for rows, kept_rows in _tiles(image.shape[0]):

@@ -89,10 +89,11 @@ class Search:
     def choose(self) -> Choice:
         if plain := self.plain():
             return plain
-        first, wanted = self._first, sight(self._pixels)[0].labels
+        first, (found,) = self._first, sight(self._pixels, threads=self._settings.local_threads)
         high = _CLEAR_OF_NOISE * max(first.noise, first.quiet)
         best = Choice(first.sigma, LOW_OVER_HIGH * high, high, 0, self._speck(first.sigma))
-        return max([(0.0, best), *self._rated_choices(wanted)], key=lambda rated: rated[0])[1]
+        rated = [(0.0, best), *self._rated_choices(found.labels)]
+        return max(rated, key=lambda pair: pair[0])[1]
 
     @functools.cached_property
     def _first(self) -> Candidates:

@@ -36,7 +36,7 @@ _PLAIN_BELOW = 9.0  # a chi-squared that a step exceeds three times in a hundred
 _SATURATED, _FLAGGED = 0.03, 0.2  # of a profile's pixels: for the models, and for people
 _KIND_ODDS = {"step": 1.0, "shaded": 0.02, "sphere": 0.5, "rim": 0.1}
 _ODDS_IF_HIDDEN = {"step": 1.0, "sphere": 0.005}
-_SRGB_SIGNS = {"falls": 30.0, "level": 0.2, "rises": 0.01}
+_SRGB_SIGNS = {"falls": 4.0, "level": 0.2, "rises": 0.01}
 _CLEAR_CHANGE = 0.3  # in the logarithm of the noise's variance
 _LEAST_WEIGHT, _NO_ODDS = 0.05, 0.005
 _HOPELESS = 100.0  # a chi-squared that no further rounds make up
@@ -127,6 +127,7 @@ def _srgb_sign(profiles: Profiles) -> float:
     """Return the factor by which the noise on the two sides changes the odds of sRGB.
 
     A detector's noise never falls as the light rises, but after that curve it seldom fails to.
+    A negative's falls too, so that only evens the odds.
     """
     pixels, squares = profiles.grain.sum(axis=0).T
     if not squares.all():

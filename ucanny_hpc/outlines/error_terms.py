@@ -65,6 +65,7 @@ def error_terms(
         "ripples": rough * elongation**2,  # on straight sides, where a caliper rests on any
         **textures,
         "solid": solid,
+        "oblong_solid": solid * np.sqrt(elongation),
         "uneven_offset": moved * uneven,
         "unsure_offset": np.hypot(edges.own_u, edges.shared_u),
         "small": smallness,

@@ -1,6 +1,7 @@
 """The root of a sweep: its list of cases, and the ids that follow an object through them."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -65,7 +66,9 @@ class SweepRoot:
     def _copy_of(self, name: str) -> bytes:
         """Return a case's entries in the root. It is read again only if it has been replaced."""
         try:
-            file = (self._store / name / METADATA).stat()
+            # NFS answers from its cache unless the file is opened.
+            with (self._store / name / METADATA).open("rb") as opened:
+                file = os.fstat(opened.fileno())
         except (FileNotFoundError, NotADirectoryError):
             return b""
         stamp = file.st_ino, file.st_ctime_ns, file.st_size
