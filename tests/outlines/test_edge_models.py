@@ -50,8 +50,9 @@ def test_a_step_under_any_symmetric_blur_is_left_alone(name):
     assert abs(errors.mean()) < 0.0015 and np.median(errors.std(axis=0)) < 0.003
 
 
-def test_two_kinds_in_one_image_get_a_model_each():
-    reference, errors = measure("two kinds", 4)
+@pytest.mark.parametrize("seed", range(4))
+def test_two_kinds_in_one_image_get_a_model_each(seed):
+    reference, errors = measure("two kinds", 4, seed)
     assert set(kinds(reference)[::2]) == {"step"} and "step" not in kinds(reference)[1::2]
     assert np.abs(errors.mean(axis=0)).max() < 0.015
 

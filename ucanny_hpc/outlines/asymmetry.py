@@ -84,12 +84,25 @@ def chi_squared(asymmetry: Asymmetry) -> float:
 
 def two_kinds(asymmetry: Asymmetry) -> np.ndarray:
     """Return which rings are of a second kind, if they fall into two that are well apart."""
-    none = np.zeros(len(asymmetry.features), bool)
+    typical = np.linalg.inv(asymmetry.precision.mean(axis=0)) + _NEGLIGIBLE**2 * np.eye(FEATURES)
+    return _two_clusters(asymmetry.features @ np.linalg.cholesky(np.linalg.inv(typical)))
+
+
+def two_misfits(profiles: Profiles, fitted: np.ndarray) -> np.ndarray:
+    """The same from what one model leaves, which shows more, since its blur is shared."""
+    contrast = profiles.contrast[:, np.newaxis]
+    weights = np.median(profiles.weights * contrast**2, axis=0)
+    misfit = (profiles.values - fitted) / contrast * (profiles.weights > 0)
+    second = _two_clusters(misfit * np.sqrt(weights / (1 + weights * _NEGLIGIBLE**2)))
+    # A few rings always miss by more, and are better off with the others' constants.
+    return second & (min(second.sum(), (~second).sum()) > max(2, len(second) / 6))
+
+
+def _two_clusters(whitened: np.ndarray) -> np.ndarray:
+    none = np.zeros(len(whitened), bool)
     if len(none) < 2:
         return none
-    typical = np.linalg.inv(asymmetry.precision.mean(axis=0)) + _NEGLIGIBLE**2 * np.eye(FEATURES)
-    whitened = asymmetry.features @ np.linalg.cholesky(np.linalg.inv(typical))
-    whitened -= whitened.mean(axis=0)
+    whitened = whitened - whitened.mean(axis=0)
     along = whitened @ np.linalg.eigh(whitened.T @ whitened)[1][:, -1]
     ordered, below = np.sort(along), np.arange(1, len(along))
     # The split that leaves the least variance within the two (Otsu's rule).
@@ -98,8 +111,12 @@ def two_kinds(asymmetry: Asymmetry) -> np.ndarray:
     if not second.any():
         return none
     within = np.sqrt(max(along @ along - between.max(), 0) / max(len(along) - 2, 1))
-    apart = along[second].mean() - along[~second].mean()
-    return second if apart > max(_FAR_APART * within, _CLEAR_OF_NOISE) else none
+    low, high = along[~second], along[second]
+    if high.mean() - low.mean() <= max(_FAR_APART * within, _CLEAR_OF_NOISE):
+        return none
+    # One kind may scatter much more than the other.
+    spreads = [max(1.5 * np.median(np.abs(one - np.median(one))), 1) for one in (high, low)]
+    return along > np.average([np.median(low), np.median(high)], weights=spreads)
 
 
 def is_telling(asymmetry: Asymmetry) -> bool:

@@ -17,6 +17,7 @@ from ucanny_hpc.outlines.asymmetry import (
     is_telling,
     measure_asymmetry,
     two_kinds,
+    two_misfits,
 )
 from ucanny_hpc.outlines.edge_fitting import CONTRAST, OFFSET, EdgeModel, Fit, Whitener, whitener
 from ucanny_hpc.outlines.edge_models import (
@@ -101,10 +102,10 @@ def find_edges(profiles: Profiles, eligible: np.ndarray, camera: Camera) -> Edge
     for bright in (True, False):
         alike = (profiles.contrast > 0) == bright
         for side in np.unique(sides[seen & alike]).tolist():
-            for rings in _kinds(profiles, np.flatnonzero(seen & alike & (sides == side))):
-                if found := _weigh(profiles.take(rings), rings, camera, side):
-                    for column, values in zip(findings, found, strict=True):
-                        column[rings] = values
+            group = np.flatnonzero(seen & alike & (sides == side))
+            for rings, found in _by_kind(profiles, group, camera, side):
+                for column, values in zip(findings, found or (), strict=False):
+                    column[rings] = values
         unseen, lenders = eligible & alike & ~seen & (profiles.contrast != 0), seen & alike
         if unseen.any() and lenders.any():
             typical = np.flatnonzero(lenders)[
@@ -118,9 +119,16 @@ def find_edges(profiles: Profiles, eligible: np.ndarray, camera: Camera) -> Edge
     return findings
 
 
-def _kinds(profiles: Profiles, rings: np.ndarray) -> list[np.ndarray]:
-    second = two_kinds(measure_asymmetry(profiles.take(rings)))
-    return [rings[second], rings[~second]] if second.any() else [rings]
+def _by_kind(
+    profiles: Profiles, rings: np.ndarray, camera: Camera, side: int
+) -> list[tuple[np.ndarray, EdgeFindings | None]]:
+    own = profiles.take(rings)
+    if not (second := two_kinds(measure_asymmetry(own))).any():
+        found = _weigh(own, rings, camera, side)
+        if not (found and (second := two_misfits(own, found.fitted)).any()):
+            return [(rings, found)]
+    kinds = rings[second], rings[~second]
+    return [(some, _weigh(profiles.take(some), some, camera, side)) for some in kinds]
 
 
 def _srgb_sign(profiles: Profiles) -> float:
