@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Iterator, Mapping
 
+from ucanny_hpc.compiled.heap import trim_heap
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.execution.backend import Site
 from ucanny_hpc.execution.chunking import tasks_per_case
@@ -63,6 +64,7 @@ def execute(
             # Prepared here, not on a worker, so that a mistake is reported before jobs are queued.
             (case,) = plan.cases
             study = prepare(case.source, case.settings)
+            trim_heap()
             raise_if_stopped()
             with drive as driver:
                 backlog = store_case(permit, case, study, fewest_tasks)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ucanny_hpc.compiled.heap import trim_heap
 from ucanny_hpc.execution.chunking import choose_chunking, fewest_gpu_samples, seconds_per_sample
 from ucanny_hpc.settings import sweep
 from ucanny_hpc.settings.segmenter import Segmenter
@@ -28,6 +29,7 @@ from ucanny_hpc.trials.runner import Trials
 
 SLICE_SECONDS = 0.25  # how soon a task notices that its run has stopped
 GPU_SLICE_SECONDS = 2.0
+LARGE_IMAGE = 2**24
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,10 @@ class LoadedCase:
     def load(self, segmenter: Segmenter | None) -> tuple[Study, Trials]:
         with self._lock:
             self._study = self._study or self.case.read_study().with_segmenter(segmenter)
-            self._trials = self._trials or make_trials(self._study)
+            if self._trials is None:
+                self._trials = make_trials(self._study)
+                if self._study.image.size > LARGE_IMAGE:
+                    trim_heap()
             return self._study, self._trials
 
 

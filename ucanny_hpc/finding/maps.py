@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ucanny_hpc.compiled.heap import trim_heap
+
 WEIGHTS = Path(__file__).parent / "weights"
 STRIDE = 16  # the sides of what the network reads are multiples of this
 _TILE, _MARGIN = 1152, 64
@@ -39,6 +41,7 @@ def _session() -> Any:
 def free_network() -> None:
     """onnxruntime keeps all the memory that it has ever needed."""
     _session.cache_clear()
+    trim_heap()
 
 
 def predict(image: np.ndarray) -> Maps:

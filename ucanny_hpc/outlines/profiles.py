@@ -59,8 +59,9 @@ def _gather(
     depths: np.ndarray,
     limits: np.ndarray,
     sums: np.ndarray,
+    sectors: np.ndarray,
 ) -> None:
-    """Sum, for each (ring, sector) place and depth, what the pixels differ by from a plain step."""
+    """Sum, by ring and depth, what the pixels differ by from a plain step, and by sector too."""
     (height, width), pitch = image.shape, depths[1] - depths[0]
     for k in range(len(points)):
         (ring, sector), inward = places[k], -normals[k]
@@ -73,7 +74,9 @@ def _gather(
                 column, value = int64((depth - depths[0]) / pitch + 1.5) - 1, image[y, x]
                 if 0 <= column < len(depths) and not math.isnan(value):
                     rest = value - contrast * math.erf(depth / (blur * 2**0.5)) / 2
-                    total = sums[ring, sector, column]
+                    total, part = sums[ring, column], sectors[ring, sector, column]
+                    part[COUNT] += 1
+                    part[SUM] += rest
                     total[COUNT] += 1
                     total[SUM] += rest
                     total[SQUARES] += rest * rest
@@ -114,7 +117,8 @@ def measure_profiles(
 
     # Vertices lie outside the curve of equal area, and pixels lie beside the normals.
     sag = curvatures * (rings.spacing[ring] ** 2 + 0.5) / 12
-    sums = np.zeros((count, SECTORS, len(depths), AT_HIGHEST + 1), np.float64)
+    whole = np.zeros((count, len(depths), AT_HIGHEST + 1), np.float64)
+    sums = np.zeros((count, SECTORS, len(depths), SUM + 1), np.float64)
     limits = np.array([np.nanmin(image), np.nanmax(image)], np.float64)
     _gather(
         image,
@@ -125,9 +129,9 @@ def measure_profiles(
         np.stack([contrast, blur], axis=1),
         depths,
         limits,
+        whole,
         sums,
     )
-    whole = sums.sum(axis=1)
     pixels = np.maximum(whole[..., COUNT], 1)
     mean = whole[..., SUM] / pixels
     squares = whole[..., SQUARES] - pixels * mean**2
