@@ -49,6 +49,7 @@ def correct(
     scatter = np.minimum(scatter / np.maximum(peak, 1e-30), width / 2)
     scatter = np.hypot(scatter, _TWO_VALUED_JITTER if two_valued else _PIXEL_JITTER)
     texture = measure_texture(rings, gradients, surroundings, width, peak, unblurred.mottle)
+    texture = texture._replace(thin=texture.thin * (not two_valued))  # steps are no mottle
     rough = np.hypot(scatter, texture.local)
     outline, orders = denoise(unblurred.polygons, rough, gradients.noise_width, width)
     blur = np.sqrt(np.maximum(optics, 0))

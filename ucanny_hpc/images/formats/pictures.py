@@ -3,6 +3,7 @@
 Pillow's file classes are used directly because `Image.open` has a lower limit on pixels than ours.
 """
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,7 @@ from ucanny_hpc.images.calibration import Calibration
 from ucanny_hpc.images.raster import Raster, check_size, from_picture, upright
 
 ORIENTATION_TAG = 274
+_lifting_limit = threading.Lock()
 
 
 @contextmanager
@@ -38,7 +40,14 @@ def open_png(path: Path, frame: int | None) -> Iterator[Raster]:
 
 @contextmanager
 def open_jpeg(path: Path, frame: int | None) -> Iterator[Raster]:
-    with JpegImageFile(path) as picture:
+    # Here even the file class applies Pillow's limit, which is one setting for the whole process.
+    with _lifting_limit:
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            picture = JpegImageFile(path)
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
+    with picture:
         yield _decode(picture)
 
 
