@@ -59,7 +59,7 @@ def correct(
     profiles = measure_profiles(
         image, outline, surroundings, ridge.readable, contrast, blur, slopes
     )
-    edges = find_edges(profiles, ~rings.hole, camera)
+    edges = find_edges(profiles, ~rings.hole & (not two_valued), camera)
     sizes = Sizes(width, scatter, rough, gradients.noise_width, two_valued)
     terms = error_terms(ridge, unblurred, outline, sizes, texture, edges)
     moved = outline.grown(_within_neighbours(outline, surroundings, edges.offset))
@@ -77,7 +77,7 @@ def _within_neighbours(
 
 
 def _is_two_valued(gradients: Gradients) -> bool:
-    """Without shades of grey, an edge is known only to the nearest pixel."""
+    """Without shades of grey, an edge has no kind, and is known only to the nearest pixel."""
     detector = gradients.detector
     for values in channels_of(detector, detector.image.values, detector.colour.panel):
         lowest, highest = values.min(), values.max()
