@@ -13,6 +13,7 @@ import numpy as np
 from numba.core import codegen, compiler
 
 from ucanny_hpc.compiled.cache import KernelCache
+from ucanny_hpc.compiled.heap import without_garbage_collection
 
 Kernel = Callable[..., Any]
 
@@ -64,6 +65,7 @@ def entry(function: Kernel) -> Kernel:
     """Compile a kernel that Python can call too. It releases the GIL and is cached on disk."""
     dispatcher = _njit(nogil=True, forceinline=False)(function)
     dispatcher._cache = KernelCache(function)
+    dispatcher.compile = without_garbage_collection()(dispatcher.compile)
     return dispatcher
 
 

@@ -1,11 +1,8 @@
 """Open a store as xarray objects that read chunks on demand and never hide a damaged one."""
 
-import contextlib
-import gc
 import itertools
 import json
 import os
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,6 +10,7 @@ import xarray as xr
 from xarray.backends import BackendArray, BackendEntrypoint
 from xarray.core import indexing
 
+from ucanny_hpc.compiled.heap import without_garbage_collection
 from ucanny_hpc.errors import InputError
 from ucanny_hpc.settings.settings import Settings
 from ucanny_hpc.store.array import METADATA, Array, Index
@@ -24,19 +22,7 @@ from ucanny_hpc.store.schema import SAMPLE_DIMENSIONS
 from ucanny_hpc.study.model import METHOD_VERSION, Study
 
 
-@contextlib.contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """A sweep is millions of objects that all live on, and which each collection would walk."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_without_garbage_collection()
+@without_garbage_collection()
 def open_store(path: str | os.PathLike[str]) -> xr.Dataset | xr.DataTree:
     """Return a store or one case of a sweep as a Dataset, or a whole sweep as a DataTree."""
     folder = store_path(path)
