@@ -27,7 +27,7 @@ reproduce: .venv/installed
 
 validate: .venv/installed-test
 	$(BIN)/python workflows/validate.py instruments flat --objects 500 samples=200
-	$(BIN)/python workflows/validate.py alone --objects 60 samples=200
+	$(BIN)/python workflows/validate.py alone --objects 500 samples=200
 	$(BIN)/python workflows/validate.py guided samples=200
 
 benchmark: .venv/installed-test

@@ -89,6 +89,25 @@ def two_sizes(rng: np.random.Generator, in_dish: bool) -> Pair:
     return clutter.add_noise(rng, image, log_uniform(rng, 0.01, 0.1)), labels
 
 
+def fibres(rng: np.random.Generator) -> Pair:
+    """Mottled bodies that are longer than the network can see, and which it may cut anywhere."""
+    side = int(rng.choice([256, 320, 448]))
+    labels, along = np.zeros((side, side), np.int32), np.linspace(-0.5, 0.5, 60)
+    heading, scatter = 7 * rng.random(), log_uniform(rng, 0.01, 2)
+    for _ in range(rng.integers(2, 14)):
+        spine = along + 1j * rng.choice([0, 0, 0.06]) * np.sin(along * rng.uniform(3, 16))
+        spine *= side * rng.uniform(0.15, 0.85) * np.exp(1j * rng.normal(heading, scatter))
+        spine += side * complex(*rng.uniform(0.15, 0.85, 2))
+        line, width = np.int32([np.c_[spine.real, spine.imag]]), int(rng.integers(5, 22))
+        room = cv2.polylines(np.zeros_like(labels), line, False, 1, width + 8)
+        if not (room * labels).any():
+            cv2.polylines(labels, line, False, int(labels.max()) + 1, width)
+    grain = 1 + rng.uniform(0, 0.15) * clutter.texture(rng, side, rng.uniform(2, 8))
+    image = (rng.choice([-1, 1]) * (labels > 0) * grain).astype(np.float32)
+    image = clutter.blurred(image, rng.uniform(0.5, 1.5))
+    return clutter.add_noise(rng, image, log_uniform(rng, 0.01, 0.1)), labels
+
+
 def pairs(data: Path) -> Iterator[tuple[str, int, Pair]]:
     rng = np.random.default_rng(2**32)  # training's seeds are its step counts
     for kind in KINDS:
@@ -114,6 +133,8 @@ def pairs(data: Path) -> Iterator[tuple[str, int, Pair]]:
         yield "clean", -1, pierced(rng, *draw_clean(rng, int(rng.choice([192, 256, 320]))))
         for side in rng.choice([32, 48, 64], 1).tolist() + rng.choice([96, 160, 256], 2).tolist():
             yield "clean", -1, draw_scene(rng, side, "blocks")
+        yield "clean", -1, fibres(rng)
+        yield "clean", -1, fibres(rng)
         for in_dish in False, True, True:
             yield "clean", -1, two_sizes(rng, in_dish)
         image, labels = draw_clean(rng, int(rng.choice([192, 256])))

@@ -76,7 +76,7 @@ def test_windows_find_each_object_once_whether_it_is_small_or_larger_than_they_a
     places = [(y, x) for y in range(40, 800, 57) for x in range(40, 330, 61)]
     shapes = [smooth_shape(place, rng.uniform(7, 20)) for place in places]
     shapes += [smooth_shape((230, 570), 190), smooth_shape((600, 480), 70)]
-    pixels = Pixels(recorded(render((830, 810), shapes, 1)), None, None, (0, 0), "uint8", "")
+    pixels = Pixels(recorded(100 * render((830, 810), shapes, 1)), None, None, (0, 0), "uint8", "")
     (whole,) = sighting.sight(pixels)
     monkeypatch.setattr(sighting, "WINDOW", 400)
     (pieced,) = sighting.sight(pixels, threads=threads)
