@@ -26,9 +26,9 @@ reproduce: .venv/installed
 	$(BIN)/python workflows/reproduce.py output/npl
 
 validate: .venv/installed-test
-	$(BIN)/python workflows/validate.py instruments flat --objects 500 samples=200
-	$(BIN)/python workflows/validate.py alone --objects 500 samples=200
+	$(BIN)/python workflows/validate.py instruments alone flat --objects 500 samples=200
 	$(BIN)/python workflows/validate.py guided samples=200
+	$(BIN)/python workflows/layouts.py
 
 benchmark: .venv/installed-test
 	$(BIN)/python benchmarks/speed.py

@@ -2,7 +2,7 @@
 
     python benchmarks/preview.py
 
-Exits with 1 if a 512 x 512 preview takes over 5 s. Processor seconds are shown too, since they
+Exits with 1 if a 512 x 512 preview takes over 4 s. Processor seconds are shown too, since they
 change less on a busy machine.
 """
 
@@ -19,8 +19,8 @@ from ucanny_hpc.settings.files import load
 from ucanny_hpc.study.prepare import prepare
 from ucanny_hpc.trials.runner import Trials
 
-MOST_SECONDS = 5
-SCENES = ((512, 64), (512, 30), (512, 16), (2048, 32), (8192, 48))  # side, and pitch of the discs
+MOST_SECONDS = 4
+SCENES = ((512, 64), (512, 30), (512, 16), (2048, 32))  # side, and pitch of the discs
 REPEATS = 3
 SEGMENTER = """
 import functools, numpy

@@ -52,7 +52,7 @@ def workers() -> None:
 
 def sweep() -> None:
     cases = 500
-    for side, samples in ((128, 1000), (256, 1000), (128, 4000), (256, 2000)):
+    for side, samples in ((128, 1000), (256, 2000)):
         with tempfile.TemporaryDirectory() as folder:
             for seed in range(cases):
                 np.save(Path(folder, f"{seed:03}.npy"), discs(side, 2, seed))

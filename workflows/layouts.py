@@ -155,7 +155,7 @@ LAYOUTS = {
 
 
 class Verdict(NamedTuple):
-    all_right: bool  # each object was found once, and nothing else was counted
+    all_right: bool  # each object was found once and whole, and nothing else was counted
     errors: np.ndarray  # of each area less its holes, as a share; NaN if it was missed
     held: np.ndarray
 
@@ -171,7 +171,7 @@ def judge(scene: Scene, samples: int = 200) -> Verdict:
     truth = shapely.area(scene.objects)
     errors = table["estimate"].to_numpy() / truth - 1
     return Verdict(
-        bool((counts == len(truth)).all() and (np.abs(errors) < 0.5).all()),
+        bool((counts == len(truth)).all() and (np.abs(errors) < 0.25).all()),
         errors,
         ((table["lower"] <= truth) & (truth <= table["upper"])).to_numpy(),
     )

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import shapely
 from object_scenes import find, on_grid, outermost, recorded, stacked
 from PIL import Image, ImageDraw, ImageFont
 from skimage import data
@@ -62,6 +63,14 @@ def test_each_layout_gives_the_right_objects_and_holds_their_areas(name):
     assert verdict.all_right
     assert np.count_nonzero(~verdict.held) <= max(1, len(verdict.held) / 4)
     assert abs(np.median(verdict.errors)) < 0.02
+
+
+def test_a_leaf_is_not_cut_at_its_holes():
+    rng = np.random.default_rng(9)
+    for scene in (layouts.leaf(rng) for _ in range(12)):
+        outline = shapely.Polygon(scene.objects[0].exterior)
+        rings = find(scene.image).reference.outlines
+        assert rings.areas.max() == pytest.approx(outline.area, rel=0.002)
 
 
 def test_a_piece_that_noise_chips_off_is_no_object(monkeypatch):

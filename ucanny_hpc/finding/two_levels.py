@@ -16,6 +16,7 @@ _WHOLE_SILHOUETTE = 0.85  # IoU
 _TWO_LEVELS = 0.88  # separation
 _FULL, _CORNERS = 0.98, 4  # of a rectangle's box, and the pixels that smoothing takes from it
 _FEWEST_VOIDS = 3  # no letter has as many
+_LIKELY = 0.7  # a pierced silhouette with this confidence outranks its own parts
 _CONFIDENCE = 0.85  # by rule, and not fitted
 
 
@@ -34,7 +35,7 @@ def credit_rectangles(proposals: Proposals, ratings: np.ndarray) -> None:
 def credit_owners(proposals: Proposals, ratings: np.ndarray) -> None:
     """Where the ground shows through a silhouette that holds nothing else, it is the object.
 
-    The network takes such holes for colonies, and their owner for a dish.
+    The network takes such holes for colonies, and their owner for a dish, or else cuts it at them.
     """
     *scales, bodies = proposals.scales
     holes, count = proposals.silhouettes.holes, len(bodies.boxes)
@@ -48,8 +49,10 @@ def credit_owners(proposals: Proposals, ratings: np.ndarray) -> None:
     ]
     owner, parts = np.concatenate(owners), ratings[:, :-count]
     is_body = np.max(voids, axis=0) >= _FEWEST_VOIDS
-    is_body[1:] &= (share_in(holes, bodies) < _MOST_HOLES) & (bodies.tallies["frame"] == 0)
     is_body[0] = is_body[owner[~np.concatenate(is_void) & (parts[0] > _CONFIDENCE)]] = False
+    pierced_share = share_in(holes, bodies)
+    is_body[1:] |= (pierced_share > 0) & (ratings[0, -count:] > _LIKELY)
+    is_body[1:] &= (pierced_share < _MOST_HOLES) & (bodies.tallies["frame"] == 0)
     parts[:, is_body[owner]] = 0
     ratings[:, -count:] = np.maximum(ratings[:, -count:], _CONFIDENCE * is_body[1:])
 
