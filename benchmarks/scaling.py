@@ -51,19 +51,18 @@ def workers() -> None:
 
 
 def sweep() -> None:
-    cases = 500
-    for side, samples in ((128, 1000), (256, 2000)):
-        with tempfile.TemporaryDirectory() as folder:
-            for seed in range(cases):
-                np.save(Path(folder, f"{seed:03}.npy"), discs(side, 2, seed))
-            many = time_run(Path(folder, "*.npy"), samples=samples, workers=2)
-        # The long case keeps 100 label images, and the sweep 100 for each case.
-        one = time_run(discs(side, 2), samples=cases * samples, workers=2)
-        print(
-            f"{cases} images of {side} x {side}, {samples:,} samples each, two workers: "
-            f"{many:.1f} s, against {one:.1f} s for one case: {one / many:.0%} of its rate, "
-            f"{(many - one) / cases * 2e3:.0f} ms of one core more for each case"
-        )
+    cases, side, samples = 500, 128, 1000
+    with tempfile.TemporaryDirectory() as folder:
+        for seed in range(cases):
+            np.save(Path(folder, f"{seed:03}.npy"), discs(side, 2, seed))
+        many = time_run(Path(folder, "*.npy"), samples=samples, workers=2)
+    # The long case keeps 100 label images, and the sweep 100 for each case.
+    one = time_run(discs(side, 2), samples=cases * samples, workers=2)
+    print(
+        f"{cases} images of {side} x {side}, {samples:,} samples each, two workers: "
+        f"{many:.1f} s, against {one:.1f} s for one case: {one / many:.0%} of its rate, "
+        f"{(many - one) / cases * 2e3:.0f} ms of one core more for each case"
+    )
 
 
 def _in_new_process(samples: int) -> tuple[float, float]:
