@@ -5,6 +5,7 @@ import pytest
 import shapely
 from object_scenes import find, on_grid, outermost, recorded, stacked
 from PIL import Image, ImageDraw, ImageFont
+from scipy import ndimage
 from skimage import data
 
 import ucanny_hpc
@@ -80,6 +81,43 @@ def test_a_piece_that_noise_chips_off_is_no_object(monkeypatch):
     monkeypatch.setattr(sources, "sight", lambda pixels, least, threads: [whole] * len(least))
     assert len(areas(find(recorded(body, 1), objects="edges-once"))) == 2
     assert len(areas(find(recorded(body, 1)))) == 1
+
+
+def test_the_dish_is_no_object_but_its_colonies_are():
+    places = [(y, x, 4 + (y + 2 * x) % 9) for y in range(90, 220, 40) for x in range(90, 220, 40)]
+    dish = discs((300, 300), [(150, 150, 140)], 170) - discs((300, 300), [(150, 150, 135)], 110)
+    study = find(recorded(dish + discs((300, 300), places)))
+    np.testing.assert_allclose(areas(study), sorted(np.pi * r**2 for *_, r in places), rtol=0.05)
+
+
+def test_scan_lines_neither_split_objects_nor_count_as_them():
+    size, shapes = on_grid([11, 13, 12, 14] * 3, 56)
+    image = recorded(render(size, shapes, 1))
+    image[35, 10:130], image[62, 60:220], image[144, 100:215] = 350, 350, 350
+    np.testing.assert_allclose(areas(find(image)), sorted(s.area for s in shapes), rtol=0.05)
+
+
+def test_a_branched_plant_is_one_object():
+    picture = Image.new("L", (240, 240))
+    pen = ImageDraw.Draw(picture)
+    for tip in 120 + 120j + 80 * np.exp(2j * np.pi * (np.arange(6) + 0.2) / 6):
+        pen.line((120, 120, tip.real, tip.imag), 255, 7)
+        pen.circle((tip.real, tip.imag), 21, 255)
+    image = np.asarray(picture)
+    np.testing.assert_allclose(areas(find(image)), [np.count_nonzero(image)], rtol=0.03)
+
+
+def test_a_leaf_is_one_object_less_its_holes(tmp_path):
+    leaf, holes = (
+        smooth_shape((80, 150), 75, aspect=2.6),
+        [(80, 60 + 45 * k, 5 + k) for k in range(5)],
+    )
+    body = render((160, 300), [leaf._replace(contrast=1)], 0.8) - discs((160, 300), holes, 1)
+    veins = ndimage.gaussian_filter(np.random.default_rng(1).normal(1, 0.4, body.shape), 2)
+    result = ucanny_hpc.run(recorded(-150 * body * veins), tmp_path, samples=12, quiet=True)
+    table = result.ucanny.summary("net_area")
+    net = leaf.area - sum(np.pi * r**2 for *_, r in holes)
+    np.testing.assert_allclose(table.estimate[table.parent_layer == 0], [net], rtol=0.01)
 
 
 @pytest.mark.parametrize(("gain", "offset"), [(257, 0), (1e-6, 0), (3, 30_000), (-1, 255)])
